@@ -1,0 +1,146 @@
+//! Devices as users see and name them.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DeviceKind {
+    Gpu,
+    Cpu,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct DeviceInfo {
+    /// Counted from 0 over all platforms.
+    pub index: usize,
+    pub kind: DeviceKind,
+    pub name: String,
+    pub platform: String,
+    pub driver: String,
+    /// Lower case, in the 8-4-4-4-12 form.
+    pub uuid: Option<String>,
+    /// Lower case, as in `0000:0c:00.0`.
+    pub pci: Option<String>,
+    pub fp64: bool,
+    pub memory_bytes: u64,
+    pub compute_units: u32,
+    pub clock_mhz: u32,
+}
+
+impl fmt::Display for DeviceInfo {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "device {} ({})", self.index, self.name)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum DeviceChoice {
+    /// The strongest GPU, else a CPU device.
+    #[default]
+    Best,
+    Index(usize),
+    /// A UUID, with or without NVIDIA's `GPU-`, or a PCI address, with or without its domain.
+    Id(String),
+}
+
+impl DeviceChoice {
+    /// `None` if any device would do and there is none.
+    pub fn pick<'a>(&self, devices: &'a [DeviceInfo]) -> Result<Option<&'a DeviceInfo>> {
+        let (found, name) = match self {
+            Self::Best => {
+                let rank = |d: &&DeviceInfo| {
+                    let speed = u64::from(d.compute_units) * u64::from(d.clock_mhz);
+                    (d.kind == DeviceKind::Gpu, speed, d.fp64)
+                };
+                // Reversed, so that the first of several equal cards wins.
+                return Ok(devices.iter().rev().max_by_key(rank));
+            }
+            Self::Index(index) => (devices.iter().find(|d| d.index == *index), index.to_string()),
+            Self::Id(id) => (devices.iter().find(|d| is_named(d, id)), format!("{id:?}")),
+        };
+        let missing = || format!("there is no OpenCL device {name}; `lltest devices` lists them");
+        found.map(Some).ok_or_else(|| Error::Input(missing()))
+    }
+}
+
+impl FromStr for DeviceChoice {
+    type Err = std::convert::Infallible;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        Ok(text.parse().map_or_else(|_| Self::Id(text.to_owned()), Self::Index))
+    }
+}
+
+fn is_named(device: &DeviceInfo, id: &str) -> bool {
+    let id = id.to_ascii_lowercase();
+    let digits = |uuid: &str| uuid.trim_start_matches("gpu-").replace('-', "");
+    device.uuid.as_deref().is_some_and(|uuid| digits(uuid) == digits(&id))
+        || device
+            .pci
+            .as_deref()
+            .and_then(pci_fields)
+            .is_some_and(|pci| pci_fields(&id) == Some(pci))
+}
+
+/// Domain, bus, device and function.
+fn pci_fields(address: &str) -> Option<[u32; 4]> {
+    let fields = address.split([':', '.']).map(|field| u32::from_str_radix(field, 16).ok());
+    match fields.collect::<Option<Vec<_>>>()?[..] {
+        [bus, device, function] => Some([0, bus, device, function]),
+        [domain, bus, device, function] => Some([domain, bus, device, function]),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn machine() -> Vec<DeviceInfo> {
+        let device = |index, kind, compute_units| DeviceInfo {
+            index,
+            kind,
+            name: "card".into(),
+            platform: "platform".into(),
+            driver: "1".into(),
+            uuid: Some(format!("0000000{index}-aaaa-bbbb-cccc-dddddddddddd")),
+            pci: Some(format!("0000:c{index}:00.0")),
+            fp64: true,
+            memory_bytes: 1 << 30,
+            compute_units,
+            clock_mhz: 1000,
+        };
+        let gpu = DeviceKind::Gpu;
+        vec![
+            device(0, DeviceKind::Cpu, 256),
+            device(1, gpu, 8),
+            device(2, gpu, 64),
+            device(3, gpu, 64),
+        ]
+    }
+
+    #[test]
+    fn the_default_is_the_first_of_the_strongest_gpus() {
+        assert_eq!(DeviceChoice::Best.pick(&machine()).unwrap().unwrap().index, 2);
+        assert_eq!(DeviceChoice::Best.pick(&[]), Ok(None));
+    }
+
+    #[test]
+    fn devices_answer_to_every_usual_name() {
+        let devices = machine();
+        let pick = |name: &str| name.parse::<DeviceChoice>().unwrap().pick(&devices);
+        for name in ["1", "c1:00.0", "00000000:C1:00.0", "GPU-00000001-aaaa-bbbb-cccc-dddddddddddd"]
+        {
+            assert_eq!(pick(name).unwrap().unwrap().index, 1, "{name}");
+        }
+        for name in ["4", "1:00.0", "card", ""] {
+            assert_eq!(pick(name).unwrap_err().exit_status(), 2, "{name}");
+        }
+    }
+}

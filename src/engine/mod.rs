@@ -1,0 +1,117 @@
+//! Arithmetic modulo 2^p - 1 on numbered registers. Primality tests see nothing else of a device.
+
+mod device;
+pub mod gmp;
+mod select;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub use device::{DeviceChoice, DeviceInfo, DeviceKind};
+pub use select::{Request, devices, open};
+
+use crate::error::Result;
+use crate::residue::{Exponent, Residue};
+
+/// Above this [`Engine::finish`] reading, nothing computed since the last one can be trusted.
+/// At 0.5 a word rounds the wrong way, and then reads as less.
+pub const ROUNDOFF_LIMIT: f64 = 0.42;
+
+/// A register. It takes memory once it is first written; reading it before that is a bug.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Reg(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EngineKind {
+    /// A double-precision FFT in OpenCL.
+    Fp64,
+    /// An exact number-theoretic transform in OpenCL.
+    Ntt,
+    /// GMP on the host.
+    Gmp,
+}
+
+impl fmt::Display for EngineKind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(match self {
+            Self::Fp64 => "fp64",
+            Self::Ntt => "ntt",
+            Self::Gmp => "gmp",
+        })
+    }
+}
+
+/// An engine at one length.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Transform {
+    pub engine: EngineKind,
+    /// Words in the transform; 0 for GMP.
+    pub length: u32,
+}
+
+/// What an open engine runs on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EngineInfo {
+    pub exponent: Exponent,
+    pub transform: Transform,
+    /// The kernels' shape and variant as one word; empty for GMP.
+    pub plan: String,
+    /// `None` for GMP.
+    pub device: Option<DeviceInfo>,
+}
+
+/// Operations run in order, but may return before they are done: a failure can surface in a later
+/// call. Only [`Engine::read`] and [`Engine::finish`] wait for the device. A call with a large
+/// `count` blocks for most of its run, so callers that must stay responsive split it.
+pub trait Engine {
+    fn info(&self) -> &EngineInfo;
+
+    fn write(&mut self, dst: Reg, value: &Residue) -> Result<()>;
+
+    fn read(&mut self, src: Reg) -> Result<Residue>;
+
+    fn copy(&mut self, dst: Reg, src: Reg) -> Result<()>;
+
+    /// `dst += src`. They may be the same register.
+    fn add(&mut self, dst: Reg, src: Reg) -> Result<()>;
+
+    /// `dst *= src`, at the cost of about three squarings. They may be the same register.
+    fn multiply(&mut self, dst: Reg, src: Reg) -> Result<()>;
+
+    /// Squares `reg` `count` times. Each call costs about one squaring more than that.
+    fn square(&mut self, reg: Reg, count: u64) -> Result<()>;
+
+    /// Does `count` steps s -> s^2 - 2 on a register that holds s * 2^shift. Each step doubles
+    /// the shift: see [`shift_after`].
+    fn lucas(&mut self, s: Reg, count: u64, shift: u32) -> Result<()>;
+
+    /// As [`Engine::lucas`], with `t *= s` before each step. This squares (s + t√3)/2, an element
+    /// of norm 1.
+    fn lucas_pair(&mut self, s: Reg, t: Reg, count: u64, shift: u32) -> Result<()> {
+        let p = self.info().exponent;
+        (0..count).try_for_each(|done| {
+            self.multiply(t, s)?;
+            self.lucas(s, 1, shift_after(p, shift, done))
+        })
+    }
+
+    /// Waits for all work, and returns the worst round-off of any word since the last call. The
+    /// integer engine gives its largest coefficient over the modulus, on the same scale; GMP 0.
+    fn finish(&mut self) -> Result<f64>;
+}
+
+/// `shift * 2^steps mod p`.
+pub fn shift_after(p: Exponent, shift: u32, steps: u64) -> u32 {
+    let p = u64::from(p.get());
+    let (mut result, mut base, mut steps) = (u64::from(shift) % p, 2, steps);
+    while steps > 0 {
+        if steps % 2 == 1 {
+            result = result * base % p;
+        }
+        base = base * base % p;
+        steps /= 2;
+    }
+    result as u32
+}

@@ -1,0 +1,41 @@
+//! Failures, sorted by the exit status that they end in.
+
+use std::io;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Each variant holds one sentence for the user that names the cause.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
+pub enum Error {
+    /// A self-test or a proof did not hold.
+    #[error("{0}")]
+    Failed(String),
+    /// Bad usage or input.
+    #[error("{0}")]
+    Input(String),
+    /// The device or its driver is missing, unfit or misbehaving.
+    #[error("{0}")]
+    Device(String),
+    /// A file could not be read or written.
+    #[error("{0}")]
+    Storage(String),
+}
+
+impl Error {
+    /// "cannot `action` `path`: `cause`".
+    pub fn storage(action: &str, path: &Path, cause: &io::Error) -> Self {
+        Self::Storage(format!("cannot {action} {}: {cause}", path.display()))
+    }
+
+    pub fn exit_status(&self) -> u8 {
+        match self {
+            Self::Failed(_) => 1,
+            Self::Input(_) => 2,
+            Self::Device(_) => 3,
+            Self::Storage(_) => 4,
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! Files that survive a power cut.
+
+pub mod atomic;
