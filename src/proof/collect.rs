@@ -1,0 +1,135 @@
+//! Keeping a running test's values for its proof, within the disk that there is.
+
+use std::thread::{self, JoinHandle};
+
+use indicatif::DecimalBytes;
+
+use super::points;
+use super::residues::Residues;
+use crate::residue::Residue;
+use crate::watch::Watch;
+
+/// Disk left for checkpoints, in residues. Losing a proof's power is better than losing work.
+const CHECKPOINT_ROOM: u64 = 16;
+
+pub struct Collector<'a> {
+    residues: Residues,
+    power: u32,
+    least: u32,
+    points: Vec<u64>,
+    /// Gives the point back if it could not be written, with the cause.
+    writing: Option<JoinHandle<Option<(u64, Residue, String)>>>,
+    watch: &'a dyn Watch,
+}
+
+impl<'a> Collector<'a> {
+    /// Chooses the highest power up to `wanted` that the residues kept before iteration `reached`,
+    /// the cap in bytes and the free disk allow.
+    pub fn new(
+        residues: Residues,
+        wanted: u32,
+        cap: Option<u64>,
+        reached: u64,
+        watch: &'a dyn Watch,
+    ) -> Self {
+        let (p, least) = (residues.exponent, points::least_power(wanted));
+        let mut this = Self { residues, power: 0, least, points: Vec::new(), writing: None, watch };
+        this.set_power(wanted);
+        let size = p.bytes() as u64;
+        this.lower_while("the exponent is too small", |c| c.power > points::highest_power(p));
+        this.lower_while("of the cap on its disk use", |c| {
+            cap.is_some_and(|cap| size << c.power > cap)
+        });
+        this.lower_while("the test has come this far without keeping residues for more", |c| {
+            // The odd one that is missing can be done without or recomputed.
+            let passed = c.points.partition_point(|&k| k <= reached);
+            let missing = c.points[..passed].iter().filter(|&&k| !c.residues.has(k)).count();
+            missing > if c.power < 3 { 0 } else { (passed / 16).max(1) }
+        });
+        this.lower_while("of the free disk space", |c| {
+            let ahead = c.points.iter().filter(|&&k| k > reached && !c.residues.has(k)).count();
+            let short = ahead > 0 && !c.has_room(ahead as u64);
+            if short {
+                c.residues.discard(c.power - 1);
+            }
+            short
+        });
+        if this.power > 0 {
+            watch.notice(&format!(
+                "a proof of power {} needs {} in {}",
+                this.power,
+                DecimalBytes(size << this.power),
+                this.residues.folder().display()
+            ));
+        }
+        this
+    }
+
+    fn set_power(&mut self, power: u32) {
+        self.power = if power < self.least { 0 } else { power };
+        self.points = points::of_power(self.residues.exponent, self.power);
+    }
+
+    fn lower_while(&mut self, reason: &str, mut too_high: impl FnMut(&Self) -> bool) {
+        let before = self.power;
+        while self.power > 0 && too_high(self) {
+            self.set_power(self.power - 1);
+        }
+        match self.power {
+            power if power == before => (),
+            0 => self.watch.notice(&format!("there will be no proof, because {reason}")),
+            power => self.watch.notice(&format!(
+                "the proof's power is lowered from {before} to {power}, because {reason}"
+            )),
+        }
+    }
+
+    /// Whether `count` more residues leave room for the proof and for checkpoints.
+    fn has_room(&self, count: u64) -> bool {
+        let residues = count + u64::from(self.power + 1) + CHECKPOINT_ROOM;
+        self.residues.free_bytes() >= residues * self.residues.exponent.bytes() as u64
+    }
+
+    /// Gives up the highest level, which is half of the disk in use.
+    fn shrink(&mut self, reason: &str) {
+        let before = self.power;
+        self.lower_while(reason, |c| c.power == before);
+        (self.power..before).rev().for_each(|level| self.residues.discard(level));
+    }
+
+    pub fn next_point(&self, after: u64) -> Option<u64> {
+        self.points.get(self.points.partition_point(|&k| k <= after)).copied()
+    }
+
+    /// Starts to write the value at point `k`. A failure costs power, never the test.
+    pub fn keep(&mut self, k: u64, value: Residue) {
+        self.sync();
+        while self.power > 0 && !self.has_room(1) {
+            self.shrink("the disk is nearly full");
+        }
+        if self.points.binary_search(&k).is_ok() {
+            let residues = self.residues.clone();
+            self.writing = Some(thread::spawn(move || {
+                residues.save(k, &value).err().map(|error| (k, value, error.to_string()))
+            }));
+        }
+    }
+
+    /// Waits until every value is on disk, and gives the power that is left.
+    pub fn sync(&mut self) -> u32 {
+        if let Some((k, value, cause)) = self.writing.take().and_then(|w| w.join().ok()?) {
+            self.shrink(&format!("we {cause}"));
+            if self.points.binary_search(&k).is_ok() {
+                // If this fails too, the point counts as damaged when the proof is built.
+                let _ = self.residues.save(k, &value);
+            }
+        }
+        self.power
+    }
+}
+
+impl Drop for Collector<'_> {
+    fn drop(&mut self) {
+        self.sync();
+    }
+}

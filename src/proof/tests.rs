@@ -1,0 +1,163 @@
+use std::fs;
+use std::io::Cursor;
+
+use super::file::{Header, Reader};
+use super::*;
+use crate::calculator::Calculator;
+use crate::engine::gmp::Gmp;
+use crate::engine::{Engine, EngineInfo, EngineKind, Reg, Request};
+use crate::error::{Error, Result};
+use crate::residue::{Exponent, Residue};
+use crate::watch::{Halt, Notes, Watched};
+
+/// A finished test with its residues on disk.
+struct Finished {
+    dir: tempfile::TempDir,
+    residues: Residues,
+    last: Residue,
+    power: u32,
+    notes: Notes,
+}
+
+impl Finished {
+    fn new(p: u64, power: u32) -> Self {
+        let (dir, exponent) = (tempfile::tempdir().unwrap(), Exponent::new(p).unwrap());
+        let (residues, notes) = (Residues::new(exponent, dir.path(), dir.path()), Notes::default());
+        let mut collector = Collector::new(residues.clone(), power, None, 0, &notes);
+        let mut last = Residue::new(exponent, 3);
+        for k in 1..=p {
+            last = last.squared();
+            if collector.next_point(k - 1) == Some(k) {
+                collector.keep(k, last.clone());
+            }
+        }
+        assert_eq!(collector.sync(), power);
+        drop(collector);
+        Self { dir, residues, last, power, notes }
+    }
+
+    fn calculator(&self, engine: impl Engine + 'static) -> Calculator<'_> {
+        let request = Request::new(self.last.exponent());
+        let request = Request { engine: Some(EngineKind::Gmp), ..request };
+        Calculator::new(Box::new(engine), request, &self.notes)
+    }
+
+    fn build_on(&self, engine: impl Engine + 'static) -> Option<Built> {
+        let header = Header::new(self.last.exponent(), &[], self.power);
+        let path = self.dir.path().join("proof");
+        let calculator = &mut self.calculator(engine);
+        let built = build(&header, &self.last, &self.residues, &path, calculator).unwrap();
+        assert_eq!(path.exists(), built.is_some());
+        built
+    }
+
+    fn build(&self) -> Option<Built> {
+        self.build_on(Gmp::new(self.last.exponent()))
+    }
+
+    fn verify(&self, bytes: &[u8]) -> Watched<Residue> {
+        let mut proof = Reader::new(Cursor::new(bytes))?;
+        if proof.header.exponent != self.last.exponent() {
+            return Err(Error::Failed("another exponent".into()).into());
+        }
+        verify(&mut proof, &mut self.calculator(Gmp::new(self.last.exponent())))
+    }
+
+    fn point(&self, level: u32) -> u64 {
+        points::of_level(self.last.exponent(), level)[0]
+    }
+}
+
+#[test]
+fn a_proof_has_the_known_digest() {
+    let md5 = "0855fb05e8cd23471f199dbe92b11c44".into();
+    assert_eq!(Finished::new(9941, 3).build(), Some(Built { power: 3, md5 }));
+}
+
+#[test]
+fn no_changed_bit_and_no_zero_middle_passes() {
+    let test = Finished::new(127, 3);
+    test.build().unwrap();
+    let proof = fs::read(test.dir.path().join("proof")).unwrap();
+    assert_eq!(test.verify(&proof), Ok(test.last.clone()));
+    for bit in 0..proof.len() * 8 {
+        let mut bytes = proof.clone();
+        bytes[bit / 8] ^= 1 << (bit % 8);
+        assert!(test.verify(&bytes).is_err(), "{bit}");
+    }
+    let zeroed = [&proof[..proof.len() - 16], &[0; 16]].concat();
+    assert!(matches!(test.verify(&zeroed), Err(Halt::Error(Error::Failed(_)))));
+}
+
+#[test]
+fn a_damaged_residue_lowers_the_power_or_is_recomputed() {
+    for (level, power) in [(6, 6), (5, 5), (4, 7), (0, 7)] {
+        let test = Finished::new(1279, 7);
+        fs::write(test.residues.folder().join(test.point(level).to_string()), "damaged").unwrap();
+        assert_eq!(test.build().unwrap().power, power, "{level}");
+        assert!(test.notes.0.borrow().contains("missing or damaged"));
+    }
+}
+
+#[test]
+fn a_wrong_residue_with_a_right_checksum_is_never_published() {
+    for (level, power) in [(4, Some(4)), (2, None)] {
+        let test = Finished::new(1279, 6);
+        test.residues.save(test.point(level), &Residue::new(test.last.exponent(), 5)).unwrap();
+        assert_eq!(test.build().map(|built| built.power), power);
+    }
+}
+
+/// GMP, but its multiplication is wrong or it reports this round-off.
+struct Sick(Gmp, f64);
+
+impl Engine for Sick {
+    fn info(&self) -> &EngineInfo {
+        self.0.info()
+    }
+    fn write(&mut self, dst: Reg, value: &Residue) -> Result<()> {
+        self.0.write(dst, value)
+    }
+    fn read(&mut self, src: Reg) -> Result<Residue> {
+        self.0.read(src)
+    }
+    fn copy(&mut self, dst: Reg, src: Reg) -> Result<()> {
+        self.0.copy(dst, src)
+    }
+    fn add(&mut self, dst: Reg, src: Reg) -> Result<()> {
+        self.0.add(dst, src)
+    }
+    fn multiply(&mut self, dst: Reg, src: Reg) -> Result<()> {
+        if self.1 == 0.0 { self.0.add(dst, src) } else { self.0.multiply(dst, src) }
+    }
+    fn square(&mut self, reg: Reg, count: u64) -> Result<()> {
+        self.0.square(reg, count)
+    }
+    fn lucas(&mut self, s: Reg, count: u64, shift: u32) -> Result<()> {
+        self.0.lucas(s, count, shift)
+    }
+    fn finish(&mut self) -> Result<f64> {
+        Ok(self.1)
+    }
+}
+
+#[test]
+fn a_wrong_multiplication_or_round_off_costs_only_a_second_try() {
+    let test = Finished::new(1279, 4);
+    for (roundoff, told) in [(0.0, "not valid"), (0.5, "round-off")] {
+        assert_eq!(test.build_on(Sick(Gmp::new(test.last.exponent()), roundoff)), test.build());
+        assert!(test.notes.0.borrow().contains(told));
+    }
+}
+
+#[test]
+fn the_power_fits_the_cap_and_the_residues_already_kept() {
+    let test = Finished::new(1279, 5);
+    let power = |wanted, cap, reached| {
+        Collector::new(test.residues.clone(), wanted, cap, reached, &test.notes).sync()
+    };
+    assert_eq!([64, 63, 15].map(|count| power(7, Some(160 * count), 0)), [6, 5, 0]);
+    assert_eq!([0, 600].map(|reached| power(7, None, reached)), [7, 5]);
+    test.residues.clear();
+    assert_eq!(power(7, None, 600), 0);
+}

@@ -1,0 +1,68 @@
+//! Checking a proof.
+
+use std::io::{Read, Seek};
+
+use super::file::{Challenges, Reader, invalid};
+use super::points::span;
+use crate::calculator::{Calculator, FIRST_FREE};
+use crate::engine::Reg;
+use crate::error::Error;
+use crate::residue::Residue;
+use crate::watch::Watched;
+
+const LOW: Reg = Reg(FIRST_FREE);
+const HIGH: Reg = Reg(FIRST_FREE + 1);
+const MIDDLE: Reg = Reg(FIRST_FREE + 2);
+
+/// Gives the final residue that the proof vouches for, or [`Error::Failed`]. A proof is called
+/// wrong only if two engines in a row find it wrong in the same way.
+pub fn verify<R: Read + Seek>(
+    proof: &mut Reader<R>,
+    calculator: &mut Calculator,
+) -> Watched<Residue> {
+    proof.header.check_factors()?;
+    let mut earlier = None;
+    for _ in 0..3 {
+        let sides = calculator.persist(|calculator| evaluate(proof, calculator))?;
+        if sides.0 == sides.1 {
+            return Ok(proof.residue(0)?);
+        }
+        if earlier.replace(sides.clone()) == Some(sides) {
+            return Err(invalid("its final squarings do not match").into());
+        }
+        calculator.reopen()?;
+    }
+    Err(Error::Device("the device gave three different answers to one calculation".into()).into())
+}
+
+/// Halves the claim `low^(2^squarings) = high` once per middle, and does the squarings left.
+/// Gives the two sides.
+fn evaluate<R: Read + Seek>(
+    proof: &mut Reader<R>,
+    calculator: &mut Calculator,
+) -> Watched<(Residue, Residue)> {
+    let header = proof.header.clone();
+    let (p, last) = (header.exponent, proof.residue(0)?);
+    let mut challenges = Challenges::new(&last);
+    calculator.engine.write(LOW, &Residue::new(p, header.base))?;
+    calculator.engine.write(HIGH, &last)?;
+    let mut squarings = u64::from(p.get());
+    for level in 0..header.power {
+        let middle = proof.residue(level + 1)?;
+        let challenge = challenges.after(&middle) & (u64::MAX >> (64 - header.hash_size));
+        calculator.engine.write(MIDDLE, &middle)?;
+        calculator.power(LOW, challenge)?;
+        calculator.engine.multiply(LOW, MIDDLE)?;
+        calculator.square(HIGH, squarings % 2)?;
+        calculator.power(MIDDLE, challenge)?;
+        calculator.engine.multiply(HIGH, MIDDLE)?;
+        squarings = span(p, level);
+    }
+    calculator.square(LOW, squarings)?;
+    match (calculator.read(LOW)?, calculator.read(HIGH)?) {
+        (low, high) if low.is_zero() && high.is_zero() => {
+            Err(Error::Device("the device returned zeros".into()).into())
+        }
+        sides => Ok(sides),
+    }
+}

@@ -1,0 +1,120 @@
+//! AutoPrimeNet's lock on a file F: the existence of `F.lck`.
+//!
+//! That lock names no owner and outlives a killed one. So lltest's processes first take turns on
+//! a system lock, which dies with its holder, and make `F.lck` as a hard link to a file with a
+//! marker in it. Whoever has the turn and finds the marker knows that its maker is dead.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use crate::error::{Error, Result};
+use crate::gimps::read_start;
+use crate::watch::{Halt, Watch, Watched};
+
+const MARKER: &[u8] =
+    b"lltest holds this lock, or was killed and will clear it when it next runs\n";
+
+/// How long a wait goes without a word.
+const QUIET: Duration = Duration::from_secs(2);
+
+pub struct FileLock {
+    path: PathBuf,
+    _turn: File,
+}
+
+impl FileLock {
+    /// Waits for as long as another holds the lock.
+    pub fn acquire(file: &Path, watch: &dyn Watch) -> Watched<Self> {
+        let (start, mut told) = (Instant::now(), false);
+        loop {
+            if let Some(lock) = Self::attempt(file)? {
+                return Ok(lock);
+            }
+            let waited = start.elapsed();
+            if waited > QUIET && watch.stopping() {
+                return Err(Halt::Stopped);
+            }
+            if waited > QUIET && !std::mem::replace(&mut told, true) {
+                watch.notice(&format!(
+                    "waiting for another program to release {}; if none is running, delete it",
+                    beside(file, "", ".lck").display()
+                ));
+            }
+            std::thread::sleep((waited / 4).clamp(Duration::from_millis(1), QUIET / 8));
+        }
+    }
+
+    fn attempt(file: &Path) -> Result<Option<Self>> {
+        let (path, turn_path) = (beside(file, "", ".lck"), beside(file, ".", ".turn"));
+        let attempt = || {
+            let mut options = File::options();
+            let mut turn = options.write(true).create(true).truncate(false).open(&turn_path)?;
+            match turn.try_lock() {
+                Err(TryLockError::WouldBlock) => return Ok(None),
+                other => other?,
+            }
+            if is_marked(&path) {
+                fs::remove_file(&path)?;
+            }
+            if !is_marked(&turn_path) {
+                turn.set_len(0)?;
+                turn.write_all(MARKER)?;
+                turn.sync_all()?;
+            }
+            let made = fs::hard_link(&turn_path, &path).or_else(|cause| match cause.kind() {
+                io::ErrorKind::AlreadyExists => Err(cause),
+                // The file system has no hard links.
+                _ => File::create_new(&path).map(|mut lock| drop(lock.write_all(MARKER))),
+            });
+            match made {
+                Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => Ok(None),
+                made => made.map(|()| Some(turn)),
+            }
+        };
+        let turn = attempt().map_err(|cause| Error::storage("lock", file, &cause))?;
+        Ok(turn.map(|turn| Self { path, _turn: turn }))
+    }
+}
+
+impl Drop for FileLock {
+    fn drop(&mut self) {
+        // What cannot be removed now is cleared by the next attempt.
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+fn is_marked(path: &Path) -> bool {
+    read_start(path, MARKER.len() + 1).is_ok_and(|start| start == MARKER)
+}
+
+fn beside(file: &Path, prefix: &str, suffix: &str) -> PathBuf {
+    let mut name = std::ffi::OsString::from(prefix);
+    name.push(file.file_name().unwrap_or_default());
+    name.push(suffix);
+    file.with_file_name(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_dead_lltests_lock_is_cleared() {
+        let folder = tempfile::tempdir().unwrap();
+        let (file, lock) = (folder.path().join("w.txt"), folder.path().join("w.txt.lck"));
+        let held = FileLock::attempt(&file).unwrap().unwrap();
+        assert!(File::create_new(&lock).is_err());
+        assert!(FileLock::attempt(&file).unwrap().is_none());
+        drop(held);
+
+        File::create_new(&lock).unwrap();
+        assert!(FileLock::attempt(&file).unwrap().is_none());
+        assert!(lock.exists());
+
+        fs::write(&lock, MARKER).unwrap();
+        assert!(FileLock::attempt(&file).unwrap().is_some());
+        assert!(!lock.exists());
+    }
+}

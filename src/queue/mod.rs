@@ -1,0 +1,3 @@
+//! Working through a queue of jobs.
+
+pub mod lock;
