@@ -6,6 +6,7 @@ pub mod error;
 pub mod gimps;
 pub mod proof;
 pub mod queue;
+pub mod plan;
 pub mod random;
 pub mod residue;
 pub mod store;

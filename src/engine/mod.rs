@@ -1,7 +1,10 @@
 //! Arithmetic modulo 2^p - 1 on numbered registers. Primality tests see nothing else of a device.
 
+pub mod activity;
 mod device;
 pub mod gmp;
+#[doc(hidden)]
+pub mod opencl;
 mod select;
 
 use std::fmt;

@@ -1,0 +1,89 @@
+// Small transforms in registers: dftR turns v[j] into the sum of v[k] * exp(sign * 2 pi i j k / R).
+// They take settled numbers and leave sums of at most seven units.
+
+FN void dft1(Number *v, int sign) {}
+
+FN void dft2(Number *v, int sign) {
+  const Number sum = add(v[0], v[1]);
+  v[1] = sub(v[0], v[1]);
+  v[0] = sum;
+}
+
+// Transforms a, b, c, d into every `step`th place of v. The factors of i that `turned` names (bit 0
+// for c, bit 1 for d) are applied on the way, where they cost nothing.
+FN void four(Number *v, int step, Number a, Number b, Number c, Number d, int turned, int sign) {
+  const Number even_sum = turned & 1 ? add_turned(a, c, sign) : add(a, c);
+  const Number even_difference = turned & 1 ? add_turned(a, c, -sign) : sub(a, c);
+  const Number odd_sum = turned & 2 ? add_turned(b, d, sign) : add(b, d);
+  const Number odd_difference = turned & 2 ? add_turned(b, d, -sign) : sub(b, d);
+  v[0] = add(even_sum, odd_sum);
+  v[step] = add_turned(even_difference, odd_difference, sign);
+  v[2 * step] = sub(even_sum, odd_sum);
+  v[3 * step] = add_turned(even_difference, odd_difference, -sign);
+}
+
+FN void dft4(Number *v, int sign) { four(v, 1, v[0], v[1], v[2], v[3], 0, sign); }
+
+FN void dft8(Number *v, int sign) {
+  Number s[4], d[4];
+  FOR(i, 4) {
+    s[i] = add(v[i], v[i + 4]);
+    d[i] = sub(v[i], v[i + 4]);
+  }
+  four(v, 2, settle(s[0]), s[1], s[2], s[3], 0, sign);
+  four(v + 1, 2, d[0], eighth_turn(d[1], sign), d[2], eighth_turn(d[3], sign), 3, sign);
+}
+
+FN void dft16(Number *v, int sign) {
+  // One, three and nine sixteenths of a turn.
+  const Factor w1 = factor(SIXTEENTH_1), w3 = factor(SIXTEENTH_3), w9 = factor(SIXTEENTH_9);
+  Number u[16];
+  FOR(i, 4) four(u + 4 * i, 1, v[i], v[i + 4], v[i + 8], v[i + 12], 0, sign);
+  FOR(i, 16) if ((i & 5) != 5) u[i] = settle(u[i]);
+  four(v, 4, u[0], u[4], u[8], u[12], 0, sign);
+  four(v + 1, 4, u[1], turn(u[5], w1, sign), eighth_turn(u[9], sign), turn(u[13], w3, sign), 0, sign);
+  four(v + 2, 4, u[2], eighth_turn(u[6], sign), u[10], eighth_turn(u[14], sign), 3, sign);
+  four(v + 3, 4, u[3], turn(u[7], w3, sign), eighth_turn(u[11], sign), turn(u[15], w9, sign), 1, sign);
+}
+
+// An odd radix, from the sums and differences of opposite points.
+#define ODD(R) \
+  FN void dft##R(Number *v, int sign) { \
+    const Scalar cosines[R] = {COSINES_##R}, sines[R] = {SINES_##R}; \
+    const Number first = v[0]; \
+    Number sums[R / 2], differences[R / 2]; \
+    FOR(k, R / 2) { \
+      sums[k] = add(v[k + 1], v[R - 1 - k]); \
+      differences[k] = sub(v[k + 1], v[R - 1 - k]); \
+      v[0] = add(v[0], sums[k]); \
+    } \
+    FOR(j, R / 2) { \
+      Number even = first, odd = scaled(sines[j + 1], differences[0]); \
+      FOR(k, R / 2) { \
+        const int angle = (j + 1) * (k + 1) % R; \
+        even = add_scaled(even, cosines[angle], sums[k]); \
+        if (k > 0 && angle > 0) odd = add_scaled(odd, sines[angle], differences[k]); \
+      } \
+      v[j + 1] = add_sines(even, odd, sign); \
+      v[R - 1 - j] = add_sines(even, odd, -sign); \
+    } \
+  }
+
+// R = A * B with no common factor needs no twiddles, only Good and Thomas's order of points.
+#define COPRIME(R, A, B) \
+  FN void dft##R(Number *v, int sign) { \
+    Number rows[A][B]; \
+    FOR(a, A) { \
+      FOR(b, B) rows[a][b] = v[(B * a + A * b) % R]; \
+      dft##B(rows[a], sign); \
+    } \
+    FOR(b, B) { \
+      Number column[A]; \
+      FOR(a, A) column[a] = R > 7 ? settle(rows[a][b]) : rows[a][b]; \
+      dft##A(column, sign); \
+      FOR(a, A) v[b + B * a] = column[(b + B * a) % A]; \
+    } \
+  }
+
+// The host lists the ones that this program uses.
+BUTTERFLIES

@@ -1,0 +1,124 @@
+// Exact numbers: Gaussian integers modulo 2^61 - 1 and 2^31 - 1, side by side. fp64.cl describes
+// the operations; m61.cl says what settling is.
+
+typedef struct { Gauss61 big; Gauss31 small; } Number;
+typedef struct __attribute__((aligned(8))) { Factor61 big; Gauss31 twice_small; } Factor;
+typedef struct { long big; uint small; } Scalar;
+
+FN Number number(long big_re, long big_im, uint small_re, uint small_im) {
+  const Number a = {{big_re, big_im}, {small_re, small_im}};
+  return a;
+}
+
+FN Number both(Gauss61 big, Gauss31 small) { return number(big.re, big.im, small.re, small.im); }
+
+FN Number settle(Number a) { return both(gauss61(settle61(a.big.re), settle61(a.big.im)), a.small); }
+
+// Takes a settled number.
+FN Factor factor(Number a) {
+  const Factor w = {{limbs61(a.big.re), limbs61(a.big.im)}, {2 * a.small.re, 2 * a.small.im}};
+  return w;
+}
+
+FN Number add(Number a, Number b) {
+  return number(a.big.re + b.big.re, a.big.im + b.big.im, add31(a.small.re, b.small.re), add31(a.small.im, b.small.im));
+}
+
+FN Number sub(Number a, Number b) {
+  return number(a.big.re - b.big.re, a.big.im - b.big.im, sub31(a.small.re, b.small.re), sub31(a.small.im, b.small.im));
+}
+
+FN Number conjugate(Number a) { return number(a.big.re, -a.big.im, a.small.re, M31 - a.small.im); }
+
+FN Number add_turned(Number a, Number b, int sign) {
+  if (sign > 0)
+    return number(a.big.re - b.big.im, a.big.im + b.big.re, sub31(a.small.re, b.small.im), add31(a.small.im, b.small.re));
+  return number(a.big.re + b.big.im, a.big.im - b.big.re, add31(a.small.re, b.small.im), sub31(a.small.im, b.small.re));
+}
+
+// Takes at most three units, and settles. In both fields 1 / sqrt 2 is a power of two.
+FN Number eighth_turn(Number a, int sign) {
+  const Number sum = add_turned(a, a, sign);
+  return number(over_root_two61(sum.big.re), over_root_two61(sum.big.im), rotate31(sum.small.re, 15), rotate31(sum.small.im, 15));
+}
+
+FN Number turn(Number a, Factor w, int sign) {
+  return both(turn61(a.big, w.big, sign), turn31(a.small, w.twice_small, sign));
+}
+
+FN Number twist_by(Number root, Factor twist) { return turn(root, twist, 1); }
+FN Number squared(Number a) { return both(squared61(a.big), squared31(a.small)); }
+FN Number square_less(Number a, Number c) { return settle(sub(squared(a), c)); }
+FN Number product_less(Number a, Number b, Number c) { return settle(sub(turn(a, factor(b), 1), c)); }
+
+FN Number scaled(Scalar k, Number a) {
+  return number(product61(operand61(a.big.re), limbs61(k.big)), product61(operand61(a.big.im), limbs61(k.big)),
+                product31(a.small.re, 2 * k.small), product31(a.small.im, 2 * k.small));
+}
+
+FN Number add_scaled(Number a, Scalar k, Number b) { return add(a, scaled(k, b)); }
+
+FN Number quartered(Number a) {
+  return number(rotate61(a.big.re, 59), rotate61(a.big.im, 59), rotate31(a.small.re, 29), rotate31(a.small.im, 29));
+}
+
+// Roots of odd order have no imaginary part here, so the sines include their factor of i.
+FN Number add_sines(Number a, Number b, int sign) { return sign > 0 ? add(a, b) : sub(a, b); }
+
+// Memory holds CELLS residues modulo 2^61 - 1, and then as many modulo 2^31 - 1.
+typedef long2 Cell;
+
+FN Number load(global const Cell *data, uint at) {
+  const long2 big = data[at];
+  const uint2 small = ((global const uint2 *) (data + CELLS))[at];
+  return number(big.x, big.y, small.x, small.y);
+}
+
+FN void store(global Cell *data, uint at, Number a) {
+  data[at] = (long2)(a.big.re, a.big.im);
+  ((global uint2 *) (data + CELLS))[at] = (uint2)(a.small.re, a.small.im);
+}
+
+// ---- Words and weights
+
+typedef long Word;
+
+// Every root of two is a power of two here, so a weight is a rotation in each field.
+typedef struct { uint big, small; } Weight;
+
+FN Weight weight_product(Weight a, Weight b) {
+  const uint big = a.big + b.big, small = a.small + b.small;
+  const Weight product = {min(big, big - 61), min(small, small - 31)};
+  return product;
+}
+
+FN Weight weight_halved(Weight a) { const Weight half_ = {60, 30}; return weight_product(a, half_); }
+FN Weight weight_doubled(Weight a) { const Weight two = {1, 1}; return weight_product(a, two); }
+
+FN uint weigh31(Word word, Weight weight) {
+  const ulong positive = word + ((long) M31 << 24);
+  return rotate31(add31((uint) positive & M31, (uint) (positive >> 31)), weight.small);
+}
+
+FN Number weigh(Word re, Weight re_weight, Word im, Weight im_weight) {
+  return settle(number(rotate61(re, re_weight.big), rotate61(im, im_weight.big), weigh31(re, re_weight), weigh31(im, im_weight)));
+}
+
+// low + high * 2^61
+typedef struct { long low; int high; } Coefficient;
+
+// Joins the residues as big + q * (2^61 - 1), where q = 2 * (big - small) modulo 2^31 - 1. `worst`
+// keeps the largest |q|, which is 2^30 where a coefficient no longer fits.
+FN Coefficient unweigh(Number a, int imaginary, Weight weight, uint *worst) {
+  const long big = rotate61(imaginary ? a.big.im : a.big.re, weight.big);
+  const uint small = rotate31(imaginary ? a.small.im : a.small.re, weight.small);
+  const uint difference = sub31(from_long31(big), small);
+  const uint twice = add31(difference, difference);
+  const int q = (int) (twice > M31 / 2 ? twice - M31 : twice);
+  *worst = max(*worst, abs(q));
+  const Coefficient c = {big - q, q};
+  return c;
+}
+
+FN long low_part(Coefficient c) { return c.low; }
+FN long high_part(Coefficient c, uint width) { return (long) ((ulong) (long) c.high << (61 - width)); }

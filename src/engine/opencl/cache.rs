@@ -1,0 +1,38 @@
+//! Compiled kernels, kept between runs. The cache may be damaged or deleted at any time.
+
+use std::fs;
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+
+use super::api::{Program, Queue};
+use crate::engine::DeviceInfo;
+use crate::error::Result;
+use crate::store::atomic;
+
+/// Builds `source`, or loads it from `folder`. A file there is a binary followed by its SHA-256,
+/// since drivers crash on damaged binaries.
+pub fn build(
+    queue: &Queue,
+    device: &DeviceInfo,
+    folder: &Path,
+    source: &str,
+    options: &str,
+) -> Result<Program> {
+    let key = [&device.platform, &device.name, &device.driver, options, source].join("\n");
+    let name: String = Sha256::digest(key)[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+    let path = folder.join("kernels-v1").join(name);
+    let stored = fs::read(&path).unwrap_or_default();
+    if let Some((binary, hash)) = stored.split_last_chunk::<32>()
+        && Sha256::digest(binary)[..] == hash[..]
+        && let Ok(program) = queue.load(binary, options)
+    {
+        return Ok(program);
+    }
+    let program = queue.compile(source, options)?;
+    if let Ok(binary) = queue.binary(&program) {
+        // A cache that cannot be written costs only time.
+        let _ = atomic::write(&path, &[&binary, &Sha256::digest(&binary)]);
+    }
+    Ok(program)
+}

@@ -1,0 +1,108 @@
+//! Finding devices, and asking them what they are.
+
+use cl3::error_codes::DLOPEN_RUNTIME_LOAD_FAILED;
+use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU};
+use opencl3::platform::{Platform, get_platforms};
+
+use super::api::Queue;
+use crate::engine::{DeviceInfo, DeviceKind, activity};
+use crate::error::{Error, Result};
+use crate::plan::Limits;
+
+#[derive(Clone, Debug)]
+pub struct Device {
+    pub info: DeviceInfo,
+    pub limits: Limits,
+    /// NVIDIA's compute capability, if it takes the instructions in kernels/device.cl.
+    pub nvidia: Option<u32>,
+    raw: opencl3::device::Device,
+}
+
+impl Device {
+    /// Every usable device. Platforms that are empty or broken are passed over.
+    pub fn all() -> Result<Vec<Self>> {
+        activity::during("listing devices", || {
+            let platforms = match get_platforms() {
+                Err(error) if error.0 == DLOPEN_RUNTIME_LOAD_FAILED => {
+                    return Err(missing("OpenCL is not installed", "ocl-icd-libopencl1 and "));
+                }
+                platforms => platforms.unwrap_or_default(),
+            };
+            let mut devices = Vec::new();
+            for platform in platforms {
+                for id in platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default() {
+                    devices.extend(Self::query(&platform, id.into(), devices.len()));
+                }
+            }
+            if devices.is_empty() {
+                return Err(missing("OpenCL has no device", ""));
+            }
+            Ok(devices)
+        })
+    }
+
+    fn query(platform: &Platform, raw: opencl3::device::Device, index: usize) -> Option<Self> {
+        if !raw.available().ok()? || !raw.compiler_available().ok()? {
+            return None;
+        }
+        let extensions = raw.extensions().ok()?;
+        let has = |name: &str| extensions.split_whitespace().any(|extension| extension == name);
+        let is_cpu = raw.dev_type().ok()? & CL_DEVICE_TYPE_CPU != 0;
+        let board = has("cl_amd_device_attribute_query").then(|| raw.board_name_amd().ok());
+        let name = board.flatten().filter(|name| !name.is_empty()).or_else(|| raw.name().ok())?;
+        let info = DeviceInfo {
+            index,
+            kind: if is_cpu { DeviceKind::Cpu } else { DeviceKind::Gpu },
+            name: name.trim().to_owned(),
+            platform: platform.name().ok()?,
+            driver: raw.driver_version().ok()?,
+            uuid: has("cl_khr_device_uuid").then(|| raw.uuid_khr().ok().map(uuid_text)).flatten(),
+            pci: pci_address(&raw, has),
+            fp64: has("cl_khr_fp64"),
+            memory_bytes: raw.global_mem_size().ok()?,
+            compute_units: raw.max_compute_units().ok()?,
+            clock_mhz: raw.max_clock_frequency().ok()?,
+        };
+        let threads = raw.max_work_group_size().ok()?.min(*raw.max_work_item_sizes().ok()?.first()?);
+        let limits = Limits {
+            threads: threads.try_into().unwrap_or(u32::MAX),
+            local_bytes: raw.local_mem_size().ok()?.try_into().unwrap_or(u32::MAX),
+            buffer_bytes: raw.max_mem_alloc_size().ok()?,
+            compute_units: info.compute_units,
+        };
+        let is_nvidia = has("cl_nv_compiler_options") && has("cl_nv_device_attribute_query");
+        let nvidia = is_nvidia.then(|| raw.compute_capability_major_nv().ok()).flatten();
+        Some(Self { info, limits, nvidia: nvidia.filter(|&major| major >= 7), raw })
+    }
+
+    pub(super) fn open(&self) -> Result<Queue> {
+        Queue::new(self.raw, self.info.to_string())
+    }
+}
+
+fn missing(fact: &str, loader: &str) -> Error {
+    Error::Device(format!(
+        "{fact}; install {loader}your GPU's OpenCL driver, or pocl-opencl-icd to run on the CPU"
+    ))
+}
+
+fn uuid_text(bytes: [u8; 16]) -> String {
+    let hex = format!("{:032x}", u128::from_be_bytes(bytes));
+    [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
+}
+
+fn pci_address(raw: &opencl3::device::Device, has: impl Fn(&str) -> bool) -> Option<String> {
+    let [domain, bus, device, function] = if has("cl_khr_pci_bus_info") {
+        let pci = raw.pcibusinfokhr_intel().ok()?;
+        [pci.pci_domain, pci.pci_bus, pci.pci_device, pci.pci_function]
+    } else if has("cl_nv_device_attribute_query") {
+        let slot = raw.pci_slot_id_nv().ok()?;
+        [0, raw.pci_bus_id_nv().ok()?, slot >> 3, slot & 7]
+    } else if has("cl_amd_device_attribute_query") {
+        let pci = raw.topology_amd().ok()?;
+        [0, pci.bus.into(), pci.device.into(), pci.function.into()]
+    } else {
+        return None;
+    };
+    Some(format!("{domain:04x}:{bus:02x}:{device:02x}.{function:x}"))
+}

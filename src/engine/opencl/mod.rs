@@ -1,0 +1,237 @@
+//! The engine that runs kernels/ on an OpenCL device. docs/engine.md explains the passes.
+
+mod api;
+mod cache;
+mod devices;
+mod fp64;
+mod ntt;
+mod passes;
+mod source;
+mod tables;
+mod words;
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::Duration;
+
+use api::{Buffer, Marker, Queue};
+pub use devices::Device;
+use passes::{CarryPass, Product, SquarePass, Subtrahend};
+pub use source::{Pass, Source, Variant, source};
+use tables::Numbers;
+use words::Words;
+
+use super::{DeviceKind, Engine, EngineInfo, Reg, shift_after};
+use crate::error::Result;
+use crate::plan::Plan;
+use crate::residue::{Exponent, Residue};
+
+/// The shortest sleep while waiting for the device.
+const NAP: Duration = Duration::from_micros(30);
+
+impl Variant {
+    /// The fastest variant for this device or, if `plain`, the most portable.
+    pub fn choose(device: &Device, plan: &Plan, p: Exponent, plain: bool) -> Self {
+        Self {
+            // A CPU's threads can be put aside mid-launch, and the others would spin meanwhile.
+            hand_over: !plain && device.info.kind == DeviceKind::Gpu,
+            wide_carry: plan.needs_wide_carry(p),
+            nvidia: !plain && device.nvidia.is_some(),
+        }
+    }
+}
+
+/// Keeps the device one to two batches of work ahead of us: fed, but with a queue short enough
+/// that the driver never spins for room in it.
+struct Pace {
+    batch: u32,
+    queued: u32,
+    previous: Option<Marker>,
+    last_wait: Duration,
+}
+
+impl Pace {
+    fn count_product(&mut self, queue: &Queue) -> Result<()> {
+        self.queued += 1;
+        if self.queued == self.batch {
+            self.queued = 0;
+            if let Some(marker) = self.previous.replace(queue.mark()?) {
+                self.last_wait = queue.wait(&marker, NAP.max(self.last_wait / 4))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub struct OpenCl {
+    info: EngineInfo,
+    words: Words,
+    numbers: Box<dyn Numbers>,
+    carry: CarryPass,
+    square: SquarePass,
+    registers: HashMap<Reg, Buffer>,
+    /// Takes a sum, and then changes places with its register.
+    spare_register: Option<Buffer>,
+    /// Numbers between passes, allocated as they are needed.
+    data: Vec<Buffer>,
+    data_len: usize,
+    pace: Pace,
+    queue: Queue,
+}
+
+impl OpenCl {
+    /// `plan` must fit the device and be able to hold `p`. Compiled kernels are kept in `cache`.
+    pub fn new(device: &Device, p: Exponent, plan: &Plan, variant: Variant, cache: Option<&Path>) -> Result<Self> {
+        assert!(plan.fits(&device.limits) && plan.can_hold(p), "{plan} cannot run M{p}");
+        let queue = device.open()?;
+        let (numbers, words) = (tables::numbers(plan.arithmetic), Words::new(p, plan));
+        let (carry, square) = passes::prepare(device, &queue, cache, (plan, variant), &*numbers, &words)?;
+        // Some 15 ms of work on an H100, and seconds at most on a CPU.
+        let batch_words = if device.info.kind == DeviceKind::Gpu { 1 << 30 } else { 1 << 22 };
+        let batch = (batch_words / plan.words()).clamp(1, 128);
+        Ok(Self {
+            info: EngineInfo {
+                exponent: p,
+                transform: plan.transform(),
+                plan: format!("{plan}{}", if variant.hand_over { "" } else { ":plain" }),
+                device: Some(device.info.clone()),
+            },
+            words,
+            numbers,
+            carry,
+            square,
+            registers: HashMap::new(),
+            spare_register: None,
+            data: Vec::new(),
+            data_len: plan.cells() as usize * plan.arithmetic.number_bytes() as usize / 8,
+            pace: Pace { batch, queued: 0, previous: None, last_wait: NAP },
+            queue,
+        })
+    }
+
+    fn new_register(&self) -> Result<Buffer> {
+        self.queue.filled(self.words.register_len(), 0)
+    }
+
+    fn allocate(&mut self, reg: Reg) -> Result<()> {
+        if !self.registers.contains_key(&reg) {
+            self.registers.insert(reg, self.new_register()?);
+        }
+        Ok(())
+    }
+
+    /// Makes sure of `count` data buffers, and transforms `regs` into the first of them.
+    fn enter(&mut self, regs: &[Reg], count: usize) -> Result<()> {
+        while self.data.len() < count {
+            self.data.push(self.queue.filled(self.data_len, 0)?);
+        }
+        let mut pairs = self.data.iter().zip(regs);
+        pairs.try_for_each(|(data, reg)| self.carry.enter(&self.queue, data, &self.registers[reg]))
+    }
+
+    /// Rounds the product in a data buffer: into `reg` if it is the last, else for another.
+    fn round(&mut self, data: usize, reg: Reg, minus: Subtrahend, last: bool) -> Result<()> {
+        let pass = if last { CarryPass::leave } else { CarryPass::carry };
+        pass(&mut self.carry, &self.queue, &self.data[data], &self.registers[&reg], minus)?;
+        self.pace.count_product(&self.queue)
+    }
+
+    /// Moves a Lucas step's shift on, and returns where its 2 now stands.
+    fn next_two(&self, shift: &mut u32) -> Subtrahend {
+        let p = self.info.exponent;
+        *shift = shift_after(p, *shift, 1);
+        Some(self.words.locate((*shift + 1) % p.get()))
+    }
+
+    /// Squarings, or with a shift Lucas steps.
+    fn iterate(&mut self, reg: Reg, count: u64, mut shift: Option<u32>) -> Result<()> {
+        self.enter(&[reg], 1)?;
+        (1..=count).try_for_each(|step| {
+            let minus = shift.as_mut().and_then(|shift| self.next_two(shift));
+            self.square.run(&self.queue, &self.data[0], Product::Square)?;
+            self.round(0, reg, minus, step == count)
+        })
+    }
+
+    fn drain(&mut self) -> Result<()> {
+        (self.pace.queued, self.pace.previous) = (0, None);
+        self.queue.wait(&self.queue.mark()?, NAP).map(drop)
+    }
+
+    //LAB
+    pub fn lab_time(&mut self, which: u32, n: u32) -> f64 {
+        self.enter(&[Reg(0)], 1).unwrap();
+        let m = self.queue.mark().unwrap(); self.queue.wait(&m, NAP).unwrap();
+        let t = std::time::Instant::now();
+        for _ in 0..n {
+            if which & 1 != 0 { self.square.run(&self.queue, &self.data[0], Product::Square).unwrap(); }
+            if which & 2 != 0 { self.carry.carry(&self.queue, &self.data[0], &self.registers[&Reg(0)], None).unwrap(); }
+        }
+        self.carry.take_worst(&self.queue).unwrap();
+        t.elapsed().as_secs_f64() * 1e6 / f64::from(n)
+    }
+    //END
+}
+
+impl Engine for OpenCl {
+    fn info(&self) -> &EngineInfo {
+        &self.info
+    }
+
+    fn write(&mut self, dst: Reg, value: &Residue) -> Result<()> {
+        self.allocate(dst)?;
+        self.drain()?;
+        self.words.split(value, |start, chains| self.queue.write(&self.registers[&dst], start, chains))
+    }
+
+    fn read(&mut self, src: Reg) -> Result<Residue> {
+        self.drain()?;
+        self.words.join(|start, chains| self.queue.read(&self.registers[&src], start, chains))
+    }
+
+    fn copy(&mut self, dst: Reg, src: Reg) -> Result<()> {
+        if dst == src {
+            return Ok(());
+        }
+        self.allocate(dst)?;
+        self.queue.copy(&self.registers[&dst], &self.registers[&src])
+    }
+
+    fn add(&mut self, dst: Reg, src: Reg) -> Result<()> {
+        let sum = self.spare_register.take().map_or_else(|| self.new_register(), Ok)?;
+        self.carry.add(&self.queue, &sum, &self.registers[&dst], &self.registers[&src])?;
+        self.spare_register = self.registers.insert(dst, sum);
+        Ok(())
+    }
+
+    fn multiply(&mut self, dst: Reg, src: Reg) -> Result<()> {
+        self.enter(&[dst, src], 2)?;
+        self.square.run(&self.queue, &self.data[1], Product::Spectrum)?;
+        self.square.run(&self.queue, &self.data[0], Product::Times(&self.data[1]))?;
+        self.round(0, dst, None, true)
+    }
+
+    fn square(&mut self, reg: Reg, count: u64) -> Result<()> {
+        self.iterate(reg, count, None)
+    }
+
+    fn lucas(&mut self, s: Reg, count: u64, shift: u32) -> Result<()> {
+        self.iterate(s, count, Some(shift))
+    }
+
+    fn lucas_pair(&mut self, s: Reg, t: Reg, count: u64, mut shift: u32) -> Result<()> {
+        self.enter(&[s, t], 3)?;
+        (1..=count).try_for_each(|step| {
+            let minus = self.next_two(&mut shift);
+            self.square.run(&self.queue, &self.data[0], Product::SquareKeeping(&self.data[2]))?;
+            self.square.run(&self.queue, &self.data[1], Product::Times(&self.data[2]))?;
+            self.round(1, t, None, step == count)?;
+            self.round(0, s, minus, step == count)
+        })
+    }
+
+    fn finish(&mut self) -> Result<f64> {
+        self.drain()?;
+        Ok(self.numbers.roundoff(self.carry.take_worst(&self.queue)?))
+    }
+}

@@ -1,0 +1,129 @@
+//! The tables that the kernels read, for any kind of number. Their layouts are described where
+//! they are read: kernels/transform.cl, middle.cl and carry.cl.
+
+use super::fp64::Fp64;
+use super::ntt::Ntt;
+use super::words::{CHAIN, Words};
+use crate::plan::{Arithmetic, Plan, Shape, TILE, odd_part};
+
+/// The host's side of a kernel number type. Values come as the u64s that the device reads.
+pub trait Numbers {
+    /// exp(2 pi i k / order), or its exact counterpart.
+    fn root(&self, k: u64, order: u64) -> Vec<u64>;
+
+    /// A root, as `twist_by` takes it.
+    fn twist(&self, k: u64, order: u64) -> Vec<u64>;
+
+    /// Whether some roots of this order have inverses other than their conjugates.
+    fn has_own_inverses(&self, _order: u32) -> bool {
+        false
+    }
+
+    /// The conjugate of a root's inverse, over `divisor`. Needed only if the above holds.
+    fn inverse_root(&self, k: u64, order: u64, _divisor: u32) -> Vec<u64> {
+        self.root(k, order)
+    }
+
+    /// 2^(phase / words), and its inverse over as much of `divisor` as a weight can divide by.
+    fn weights(&self, phase: u32, words: u32, divisor: u32) -> [u64; 2];
+
+    fn root_literal(&self, k: u64, order: u64) -> String;
+
+    fn cosine_and_sine_literals(&self, k: u64, order: u64) -> [String; 2];
+
+    /// Decodes the kernels' `worst`.
+    fn roundoff(&self, worst: u32) -> f64;
+}
+
+pub fn numbers(arithmetic: Arithmetic) -> Box<dyn Numbers> {
+    match arithmetic {
+        Arithmetic::Fp64 => Box::new(Fp64),
+        Arithmetic::Ntt => Box::new(Ntt::new()),
+    }
+}
+
+/// Each root of `shape` as k and its order.
+fn root_angles(shape: &Shape) -> Vec<(u64, u64)> {
+    let mut angles = Vec::new();
+    let mut blocks = 1;
+    for (stage, &radix) in shape.radices.iter().enumerate() {
+        let is_inner = stage + 1 == shape.radices.len();
+        angles.extend((0..blocks * radix).map(|at| {
+            let (block, i) = if is_inner { (at % blocks, at / blocks) } else { (at / radix, at % radix) };
+            (u64::from(shape.block_frequency(stage, block) * i), u64::from(blocks * radix))
+        }));
+        blocks *= radix;
+    }
+    angles
+}
+
+pub fn roots(numbers: &dyn Numbers, shape: &Shape, with_inverses: bool) -> Vec<u64> {
+    let angles = root_angles(shape);
+    let mut table: Vec<u64> = angles.iter().flat_map(|&(k, order)| numbers.root(k, order)).collect();
+    if with_inverses {
+        table.extend(angles.iter().flat_map(|&(k, order)| numbers.inverse_root(k, order, 1)));
+    }
+    table
+}
+
+/// The square pass's twists, in the order of its groups.
+pub fn square_twists(numbers: &dyn Numbers, plan: &Plan) -> Vec<u64> {
+    let order = u64::from(plan.words() / 2);
+    // Each twist's distance along the row, and whether it belongs to the outermost stage.
+    let mut distances = Vec::new();
+    let mut step = plan.square.length();
+    for (stage, &radix) in plan.square.radices.iter().enumerate() {
+        step /= radix;
+        distances.extend((0..radix).map(|i| (u64::from(i * step), stage == 0)));
+    }
+    let mut table = Vec::new();
+    for group in 0..plan.rows() * plan.middle {
+        let row = group / (plan.middle * TILE) * TILE + group % TILE;
+        let frequency = u64::from(row + plan.width() * (group / TILE % plan.middle));
+        for &(distance, outermost) in &distances {
+            let k = frequency * distance;
+            table.extend(if outermost { numbers.root(k, order) } else { numbers.twist(k, order) });
+        }
+        if numbers.has_own_inverses(plan.lines()) {
+            for &(distance, outermost) in &distances {
+                let divisor = if outermost { odd_part(plan.lines()) } else { 1 };
+                table.extend(numbers.inverse_root(frequency * distance, order, divisor));
+            }
+        }
+    }
+    table
+}
+
+pub fn middle_twists(numbers: &dyn Numbers, plan: &Plan) -> Vec<u64> {
+    let order = u64::from(plan.width() * plan.middle);
+    let mut table = Vec::new();
+    for row in 0..plan.rows() {
+        let angles = (0..plan.middle).map(|i| u64::from(row * i));
+        table.extend(angles.clone().flat_map(|k| numbers.root(k, order)));
+        if numbers.has_own_inverses(plan.lines()) {
+            table.extend(angles.flat_map(|k| numbers.inverse_root(k, order, 1)));
+        }
+    }
+    table
+}
+
+fn place(numbers: &dyn Numbers, words: &Words, word: u32, divisor: u32) -> [u64; 3] {
+    let phase = words.phase(word);
+    let [up, down] = numbers.weights(phase, words.count(), divisor);
+    [up, down, phase.into()]
+}
+
+pub fn places(numbers: &dyn Numbers, plan: &Plan, words: &Words) -> Vec<u64> {
+    let shape = &plan.carry;
+    let outer_stages = shape.outer_radices().len();
+    let units = (0..shape.units()).map(|unit| shape.block_frequency(outer_stages, unit) * plan.columns());
+    let chains = units.chain(0..plan.columns());
+    chains.flat_map(|chain| place(numbers, words, chain * CHAIN, 1)).collect()
+}
+
+/// These also divide by the number of points, which the transforms have multiplied by.
+pub fn steps(numbers: &dyn Numbers, plan: &Plan, words: &Words) -> Vec<u64> {
+    let chain_distance = plan.carry.units() * plan.columns() * CHAIN;
+    let held = (0..plan.carry.inner_radix() * CHAIN).map(|i| i / CHAIN * chain_distance + i % CHAIN);
+    held.flat_map(|word| place(numbers, words, word, plan.words() / 2)).collect()
+}

@@ -1,0 +1,101 @@
+//! How one work-group transforms its two sequences. kernels/transform.cl has the same terms.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::{Arithmetic, Limits};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Shape {
+    /// Two to four stages, outermost first.
+    pub radices: Vec<u32>,
+    pub threads: u32,
+    /// How much of a number crosses local memory at once.
+    pub part_bytes: u32,
+    /// A cap on each thread's registers, where the compiler takes one.
+    pub registers: u32,
+}
+
+impl Shape {
+    pub fn length(&self) -> u32 {
+        self.radices.iter().product()
+    }
+
+    pub fn inner_radix(&self) -> u32 {
+        self.radices[self.radices.len() - 1]
+    }
+
+    pub fn outer_radices(&self) -> &[u32] {
+        &self.radices[..self.radices.len() - 1]
+    }
+
+    /// The threads that the innermost stage keeps busy.
+    pub fn units(&self) -> u32 {
+        self.length() / self.inner_radix()
+    }
+
+    /// The butterflies that a thread does in an outer stage of this radix.
+    pub fn rounds(&self, radix: u32) -> u32 {
+        (2 * self.length() / radix).div_ceil(self.threads)
+    }
+
+    /// The most numbers that a thread holds at once.
+    pub fn points(&self) -> u32 {
+        let outer = self.outer_radices().iter().map(|&radix| self.rounds(radix) * radix);
+        outer.fold(2 * self.inner_radix(), u32::max)
+    }
+
+    /// The frequency that the first `stages` stages have given to one of their blocks.
+    pub fn block_frequency(&self, stages: usize, mut block: u32) -> u32 {
+        self.radices[..stages].iter().rev().fold(0, |frequency, radix| {
+            let digit = block % radix;
+            block /= radix;
+            frequency * radix + digit
+        })
+    }
+
+    pub fn local_bytes(&self, arithmetic: Arithmetic) -> u32 {
+        let stages = 1..self.radices.len();
+        let outer_roots: u32 = stages.map(|s| self.radices[..s].iter().product::<u32>()).sum();
+        let twiddles = (outer_roots + self.inner_radix()) * arithmetic.number_bytes();
+        (2 * self.length() + self.units()) * self.part_bytes + twiddles + 64
+    }
+
+    /// Whether the kernels are written for this shape, and the device can run it.
+    pub fn fits(&self, arithmetic: Arithmetic, limits: &Limits) -> bool {
+        (2..=4).contains(&self.radices.len())
+            && self.outer_radices().iter().all(|radix| arithmetic.radices().contains(radix))
+            && [2, 4, 8].contains(&self.inner_radix())
+            && (self.units()..=limits.threads).contains(&self.threads)
+            && self.threads.is_multiple_of(4)
+            && [4, 8, 16].contains(&self.part_bytes)
+            && arithmetic.number_bytes().is_multiple_of(self.part_bytes)
+            && self.local_bytes(arithmetic) <= limits.local_bytes
+            && (32..=255).contains(&self.registers)
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let radices: Vec<String> = self.radices.iter().map(u32::to_string).collect();
+        write!(f, "{}/{}/{}/{}", radices.join("x"), self.threads, self.part_bytes, self.registers)
+    }
+}
+
+impl FromStr for Shape {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let small = |field: &str| field.parse::<u8>().map(u32::from).map_err(drop);
+        let [radices, threads, part_bytes, registers] = text.split('/').collect::<Vec<_>>()[..]
+        else {
+            return Err(());
+        };
+        let radices = radices.split('x').map(small).collect::<Result<Vec<_>, ()>>()?;
+        if !(2..=4).contains(&radices.len()) || radices.iter().any(|r| !(2..=32).contains(r)) {
+            return Err(());
+        }
+        let threads = threads.parse::<u16>().map_err(drop)?.into();
+        Ok(Self { radices, threads, part_bytes: small(part_bytes)?, registers: small(registers)? })
+    }
+}
