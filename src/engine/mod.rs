@@ -2,6 +2,7 @@
 
 pub mod activity;
 mod device;
+pub mod faulty;
 pub mod gmp;
 #[doc(hidden)]
 pub mod opencl;

@@ -1,6 +1,7 @@
 //! The file formats that GIMPS programs share.
 
 pub mod owl;
+pub mod result;
 pub mod text;
 pub mod worktodo;
 

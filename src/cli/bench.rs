@@ -1,0 +1,84 @@
+//! `lltest bench P...`.
+
+use lltest::engine::EngineKind;
+use lltest::error::Result;
+use lltest::primality::{Job, Shift, Test};
+use lltest::residue::Exponent;
+use lltest::run::bench::bench;
+use lltest::run::{Stop, describe};
+use serde::Serialize;
+
+use super::args::Common;
+use super::console::{Console, span};
+use super::values;
+
+#[derive(Debug, clap::Args)]
+pub struct BenchArgs {
+    /// Prime exponents
+    #[arg(value_name = "P", required = true, allow_negative_numbers = true)]
+    #[arg(value_parser = values::exponent)]
+    exponents: Vec<Exponent>,
+    /// Time PRP (the default)
+    #[arg(long, conflicts_with_all = ["ll", "checked"])]
+    prp: bool,
+    /// Time LL
+    #[arg(long)]
+    ll: bool,
+    /// Time fully checked LL
+    #[arg(long)]
+    checked: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+struct Line<'a> {
+    exponent: Exponent,
+    worktype: &'static str,
+    engine: EngineKind,
+    fft_length: u32,
+    us_per_iteration: f64,
+    iteration: u64,
+    res64: String,
+    checked: bool,
+    roundoff: f64,
+    plan: &'a str,
+    device: Option<&'a str>,
+}
+
+pub fn run(args: &BenchArgs, common: &Common, console: &Console) -> Result<()> {
+    let settings = common.settings(Stop::default())?;
+    let ll = Test::Ll { shift: Shift::Any, checked: args.checked };
+    let test = if args.ll || args.checked { ll } else { Test::PRP };
+    let job = |&exponent| Job { exponent, test: test.clone() };
+    let jobs: Vec<Job> = args.exponents.iter().map(job).collect();
+    jobs.iter().try_for_each(Job::validate)?;
+    for job in &jobs {
+        let timing = bench(job, &settings, console)?;
+        let (info, pace) = (&timing.info, timing.seconds_per_iteration);
+        let line = Line {
+            exponent: job.exponent,
+            worktype: job.kind().worktype(),
+            engine: info.transform.engine,
+            fft_length: info.transform.length,
+            us_per_iteration: (pace * 1e9).round() / 1e3,
+            iteration: timing.iteration,
+            res64: format!("{:016x}", timing.res64),
+            checked: timing.checked,
+            roundoff: (timing.roundoff * 1e4).round() / 1e4,
+            plan: &info.plan,
+            device: info.device.as_ref().map(|device| device.name.as_str()),
+        };
+        let text = format!(
+            "M{} {}: {:.2} µs/iteration, {} a test, on {}; res64 {} at iteration {}",
+            job.exponent,
+            job.kind(),
+            pace * 1e6,
+            span(pace * job.end() as f64),
+            describe(info),
+            line.res64,
+            line.iteration
+        );
+        console.answer(&text, &line);
+    }
+    Ok(())
+}

@@ -1,0 +1,36 @@
+//! `lltest devices`.
+
+use lltest::engine::{self, DeviceChoice, DeviceInfo, DeviceKind};
+use lltest::error::Result;
+use serde::Serialize;
+
+use super::console::Console;
+
+#[derive(Serialize)]
+struct Line<'a> {
+    #[serde(flatten)]
+    device: &'a DeviceInfo,
+    default: bool,
+}
+
+pub fn run(console: &Console) -> Result<()> {
+    let devices = engine::devices()?;
+    let best = DeviceChoice::Best.pick(&devices)?;
+    for device in &devices {
+        let DeviceInfo { index, name, platform, driver, .. } = device;
+        let default = best == Some(device);
+        let kind = if device.kind == DeviceKind::Gpu { "GPU" } else { "CPU" };
+        let mut facts = vec![
+            kind.to_owned(),
+            format!("{:.1} GiB", device.memory_bytes as f64 / f64::from(1 << 30)),
+            if device.fp64 { "FP64" } else { "no FP64" }.to_owned(),
+            format!("{platform} {driver}"),
+        ];
+        facts.extend(device.pci.iter().map(|pci| format!("PCI {pci}")));
+        facts.extend(device.uuid.iter().map(|uuid| format!("UUID {uuid}")));
+        let mark = if default { " (default)" } else { "" };
+        let text = format!("{index}: {name}{mark}\n   {}", facts.join(", "));
+        console.answer(&text, &Line { device, default });
+    }
+    Ok(())
+}

@@ -1,0 +1,155 @@
+//! Result lines as GIMPS reads them.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::error::{Error, Result};
+use crate::primality::{Errors, Job, Kind, Test};
+use crate::store::checkpoint::Checkpoint;
+
+/// It depends only on the job and its final checkpoint, so a rerun gives the same text.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct ResultLine {
+    /// "P" or "C".
+    pub status: &'static str,
+    pub exponent: u32,
+    pub worktype: &'static str,
+    pub res64: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub res2048: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub residue_type: Option<u8>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub known_factors: Vec<String>,
+    pub fft_length: u32,
+    pub shift_count: u32,
+    pub error_code: String,
+    pub errors: ErrorCounts,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proof: Option<serde_json::Value>,
+    pub program: Program,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub computer: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub aid: Option<String>,
+    pub timestamp: String,
+}
+
+/// Spelt as Prime95 spells those that it has.
+#[derive(Clone, Debug, Serialize)]
+pub struct ErrorCounts {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gerbicz: Option<u32>,
+    #[serde(rename = "Jacobi", skip_serializing_if = "Option::is_none")]
+    jacobi: Option<u32>,
+    #[serde(rename = "Roundoff", skip_serializing_if = "is_zero")]
+    roundoff: u32,
+    #[serde(skip_serializing_if = "is_zero")]
+    stuck: u32,
+    #[serde(skip_serializing_if = "is_zero")]
+    replay: u32,
+    #[serde(skip_serializing_if = "is_zero")]
+    device: u32,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Program {
+    name: &'static str,
+    version: &'static str,
+    /// GIMPS's number for the platform.
+    port: u8,
+    /// Ours alone: "fp64", "ntt" or "gmp".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    engine: Option<String>,
+}
+
+impl ResultLine {
+    /// The result of a PRP or LL `job`, whose final checkpoint is `last`.
+    pub fn new(job: &Job, last: &Checkpoint) -> Self {
+        let verdict = job.verdict(&last.verified);
+        let (residue_type, known_factors) = match &job.test {
+            Test::Prp { residue_type: 5, factors } if factors.is_empty() => (Some(1), Vec::new()),
+            Test::Prp { residue_type, factors } => {
+                (Some(*residue_type), factors.iter().map(ToString::to_string).collect())
+            }
+            _ => (None, Vec::new()),
+        };
+        let low_bits = rug::Integer::from(verdict.residue.value().keep_bits_ref(2048));
+        let Errors { gerbicz, jacobi, stuck, replay, roundoff, device, .. } = last.errors;
+        let plain_ll = last.kind == Kind::Ll;
+        let (gerbicz, jacobi) = ((!plain_ll).then_some(gerbicz), plain_ll.then_some(jacobi));
+        let time = jiff::Timestamp::from_second(last.saved_at).unwrap_or_default();
+        Self {
+            status: if verdict.prime { "P" } else { "C" },
+            exponent: job.exponent.get(),
+            worktype: last.kind.worktype(),
+            res64: format!("{:016x}", verdict.residue.res64()),
+            res2048: residue_type.map(|_| format!("{low_bits:0512x}")),
+            residue_type,
+            known_factors,
+            fft_length: last.transform.map_or(0, |transform| transform.length),
+            shift_count: last.shift,
+            error_code: format!("{:08X}", error_code(&last.errors)),
+            errors: ErrorCounts { gerbicz, jacobi, roundoff, stuck, replay, device },
+            proof: None,
+            program: Program {
+                name: env!("CARGO_PKG_NAME"),
+                version: env!("CARGO_PKG_VERSION"),
+                port: if cfg!(target_os = "macos") { 10 } else { 8 },
+                engine: last.transform.map(|transform| transform.engine.to_string()),
+            },
+            user: None,
+            computer: None,
+            aid: None,
+            timestamp: time.strftime("%Y-%m-%d %H:%M:%S").to_string(),
+        }
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("a result is plain data")
+    }
+}
+
+/// Prime95's bit fields. A failed replay counts as its "illegal sum", another check of arithmetic.
+fn error_code(errors: &Errors) -> u32 {
+    let fields = [
+        (errors.jacobi, 4, 4),
+        (errors.roundoff, 8, 6),
+        (errors.stuck, 14, 1),
+        (errors.replay, 16, 4),
+        (errors.gerbicz, 20, 4),
+        (errors.repeated_roundoff, 24, 6),
+    ];
+    fields.iter().map(|&(count, at, bits)| count.min((1 << bits) - 1) << at).sum()
+}
+
+/// Appends `line` and syncs it, unless the file already has that line.
+pub fn append_once(path: &Path, line: &str) -> Result<()> {
+    let attempt = || -> io::Result<()> {
+        let mut file = File::options().read(true).append(true).create(true).open(path)?;
+        file.lock()?;
+        let mut old = Vec::new();
+        file.read_to_end(&mut old)?;
+        if !old.split(|&byte| byte == b'\n').any(|old| old.trim_ascii() == line.as_bytes()) {
+            let unfinished = old.last().is_some_and(|&byte| byte != b'\n');
+            let text = format!("{}{line}\n", if unfinished { "\n" } else { "" });
+            // Half a line would stop AutoPrimeNet from reporting any result.
+            file.write_all(text.as_bytes())
+                .inspect_err(|_| drop(file.set_len(old.len() as u64)))?;
+        }
+        file.sync_all()?;
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+        File::open(folder.unwrap_or(Path::new(".")))?.sync_all()
+    };
+    attempt().map_err(|cause| Error::storage("write", path, &cause))
+}

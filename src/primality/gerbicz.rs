@@ -1,0 +1,159 @@
+//! Repeated squaring under Robert Gerbicz's check.
+//!
+//! With x_k = u^(2^k), blocks of L squarings, and c the product of x_0, x_L, ... x_(k-L), every
+//! multiple k of L has c * x_k = u * c^(2^L). Keeping c costs one multiplication a block, and an
+//! error anywhere breaks the equation for good. A state between two multiples of L is checked by
+//! squaring a copy of it on to the next one.
+
+use std::sync::Arc;
+
+use super::element::Element;
+use super::{Check, Course, Finding, Flaw, Method, State};
+use crate::engine::{Engine, shift_after};
+use crate::error::Result;
+use crate::residue::Residue;
+
+const VALUE: usize = 0;
+const PRODUCT: usize = 1;
+const LEFT: usize = 2;
+const RIGHT: usize = 3;
+
+/// A check's reads and writes take about as long as this many iterations on a fast GPU.
+const TRANSFER_ITERATIONS: u64 = 3000;
+
+pub struct Gerbicz {
+    iteration: u64,
+    value: Element,
+    product: Element,
+    /// The u of the equation, and its iteration.
+    origin: Arc<[Residue]>,
+    base: u64,
+    block: u64,
+    /// A stretch that ends within one of the test's blocks is checked with a product of its own
+    /// and much shorter blocks. This is then the test's product, which stays as it is.
+    outer_product: Option<Vec<Residue>>,
+}
+
+impl Gerbicz {
+    pub fn load(engine: &mut dyn Engine, course: &Course) -> Result<Self> {
+        let Course { from, block, goal, .. } = *course;
+        let k = from.iteration;
+        let start = course.job.start();
+        let shift = shift_after(course.job.exponent, course.shift, k);
+        let value = Element::write(engine, VALUE, &from.value, shift)?;
+        let (origin, base, block, product, outer_product) =
+            if course.verified && goal <= k.max(1).next_multiple_of(block) {
+                let outer = if k == 0 { &from.value } else { &from.product };
+                let block = (goal - k).isqrt().max(1);
+                (&from.value, k, block, &start.product, Some(outer.clone()))
+            } else {
+                (&start.value, 0, block, &from.product, None)
+            };
+        let product = Element::write(engine, PRODUCT, product, 0)?;
+        let origin = origin.as_slice().into();
+        Ok(Self { iteration: k, value, product, origin, base, block, outer_product })
+    }
+}
+
+impl Method for Gerbicz {
+    fn iteration(&self) -> u64 {
+        self.iteration
+    }
+
+    fn advance(&mut self, engine: &mut dyn Engine, count: u64) -> Result<()> {
+        let end = self.iteration + count;
+        while self.iteration < end {
+            let into_block = (self.iteration - self.base) % self.block;
+            if into_block == 0 {
+                self.product.multiply(engine, &self.value)?;
+            }
+            let count = (self.block - into_block).min(end - self.iteration);
+            self.value.square(engine, count)?;
+            self.iteration += count;
+        }
+        Ok(())
+    }
+
+    fn value(&self, engine: &mut dyn Engine) -> Result<Residue> {
+        Ok(self.value.read(engine)?.swap_remove(0))
+    }
+
+    fn snapshot(&self, engine: &mut dyn Engine) -> Result<State> {
+        let product = match &self.outer_product {
+            Some(product) => product.clone(),
+            None => self.product.read(engine)?,
+        };
+        Ok(State { iteration: self.iteration, value: self.value.read(engine)?, product })
+    }
+
+    fn glance(&self, state: &State) -> Option<Flaw> {
+        (is_zero(&state.value) || is_zero(&state.product)).then_some(Flaw::Gerbicz)
+    }
+
+    fn next_check(&self) -> u64 {
+        self.base + (self.iteration - self.base).next_multiple_of(self.block)
+    }
+
+    fn check_seconds(&self, pace: f64) -> f64 {
+        (self.block + TRANSFER_ITERATIONS.min(2 * self.block)) as f64 * pace
+    }
+
+    fn check(
+        &self,
+        engine: &mut dyn Engine,
+        state: &Arc<State>,
+        _verified: &Arc<State>,
+        _pace: f64,
+    ) -> Result<Box<dyn Check>> {
+        let inner_product = self.outer_product.as_ref().map(|_| self.product.read(engine));
+        let inner_product = inner_product.transpose()?;
+        let product = inner_product.as_ref().unwrap_or(&state.product);
+        Ok(Box::new(Equation {
+            left: Element::write(engine, LEFT, &state.value, 0)?,
+            right: Element::write(engine, RIGHT, product, 0)?,
+            to_boundary: self.next_check() - self.iteration,
+            to_square: self.block,
+            multiplied: false,
+            origin: Arc::clone(&self.origin),
+        }))
+    }
+}
+
+/// Zero satisfies the equation whatever went before, and is what a failing device returns.
+fn is_zero(element: &[Residue]) -> bool {
+    element.iter().all(Residue::is_zero)
+}
+
+/// Works out c * x on the left and u * c^(2^L) on the right.
+struct Equation {
+    left: Element,
+    right: Element,
+    to_boundary: u64,
+    to_square: u64,
+    multiplied: bool,
+    origin: Arc<[Residue]>,
+}
+
+impl Check for Equation {
+    fn poll(&mut self, engine: &mut dyn Engine, budget: u64) -> Result<Finding> {
+        if self.to_boundary == 0 && !self.multiplied {
+            self.left.multiply(engine, &self.right)?;
+            self.multiplied = true;
+        }
+        for (side, owed) in
+            [(&mut self.left, &mut self.to_boundary), (&mut self.right, &mut self.to_square)]
+        {
+            if *owed > 0 {
+                let count = budget.min(*owed);
+                side.square(engine, count)?;
+                *owed -= count;
+                return Ok(Finding::Busy(count));
+            }
+        }
+        let left = self.left.read(engine)?;
+        let origin = Element::write(engine, LEFT, &self.origin, 0)?;
+        self.right.multiply(engine, &origin)?;
+        let holds = !is_zero(&left) && self.right.read(engine)? == left;
+        Ok(if holds { Finding::Passed } else { Finding::Failed(Flaw::Gerbicz) })
+    }
+}

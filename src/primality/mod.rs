@@ -1,0 +1,141 @@
+//! The tests and their error checks, as step-wise state machines that do no I/O.
+
+mod element;
+mod gerbicz;
+mod job;
+mod lucas;
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use job::{Job, Kind, Shift, Test, Verdict};
+
+use crate::engine::{Engine, Reg};
+use crate::error::Result;
+use crate::residue::Residue;
+
+/// The register that holds x_k or s_k. Checks work on others.
+pub const MAIN: Reg = Reg(0);
+
+/// A test after some iterations, in canonical, unshifted residues.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct State {
+    pub iteration: u64,
+    /// `[x_k]` or `[s_k]`; for checked LL `[s_k, t_k]`, which stands for (s + t√3)/2.
+    pub value: Vec<Residue>,
+    /// The product of the values at every multiple of the block size below `iteration`. Plain LL
+    /// has none.
+    pub product: Vec<Residue>,
+}
+
+/// The errors that a test has met and recovered from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub struct Errors {
+    pub gerbicz: u32,
+    pub jacobi: u32,
+    pub stuck: u32,
+    pub replay: u32,
+    pub roundoff: u32,
+    /// Those of the round-off errors that led to a longer transform.
+    pub repeated_roundoff: u32,
+    /// Crashes, hangs and refused calls.
+    pub device: u32,
+}
+
+impl Errors {
+    pub fn total(&self) -> u64 {
+        let Self { gerbicz, jacobi, stuck, replay, roundoff, device, .. } = *self;
+        [gerbicz, jacobi, stuck, replay, roundoff, device].map(u64::from).iter().sum()
+    }
+}
+
+/// Why a state cannot be right.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Flaw {
+    Gerbicz,
+    Jacobi,
+    Stuck,
+    Replay,
+}
+
+impl fmt::Display for Flaw {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Gerbicz => "the Gerbicz check failed",
+            Self::Jacobi => "the Jacobi check failed",
+            Self::Stuck => "the residue was stuck on a fixed value",
+            Self::Replay => "a second computation gave another residue",
+        })
+    }
+}
+
+/// A test in progress on one engine.
+pub(crate) trait Method {
+    fn iteration(&self) -> u64;
+
+    fn advance(&mut self, engine: &mut dyn Engine, count: u64) -> Result<()>;
+
+    /// x_k or s_k, unchecked.
+    fn value(&self, engine: &mut dyn Engine) -> Result<Residue>;
+
+    /// The whole state, unchecked.
+    fn snapshot(&self, engine: &mut dyn Engine) -> Result<State>;
+
+    /// A flaw that shows at a glance.
+    fn glance(&self, state: &State) -> Option<Flaw>;
+
+    /// The next iteration, this one included, at which a check is cheapest.
+    fn next_check(&self) -> u64;
+
+    /// About how long a routine check takes, if an iteration takes `pace` seconds.
+    fn check_seconds(&self, pace: f64) -> f64;
+
+    /// Begins to check `state`, a snapshot just taken. `verified` is the last state that passed.
+    fn check(
+        &self,
+        engine: &mut dyn Engine,
+        state: &Arc<State>,
+        verified: &Arc<State>,
+        pace: f64,
+    ) -> Result<Box<dyn Check>>;
+}
+
+/// A check under way. It works from the host's copy of the state, so what it passes is exactly
+/// what gets saved, and it can be dropped at any time.
+pub(crate) trait Check {
+    /// Does at most `budget` iterations' worth of the work.
+    fn poll(&mut self, engine: &mut dyn Engine, budget: u64) -> Result<Finding>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Finding {
+    /// It gave the engine this many iterations, and has more to do.
+    Busy(u64),
+    /// The rest happens on another thread, so the test can go on.
+    Waiting,
+    Passed,
+    Failed(Flaw),
+}
+
+/// Where a method starts and how far it is to go.
+pub(crate) struct Course<'a> {
+    pub job: &'a Job,
+    /// The shift at iteration 0.
+    pub shift: u32,
+    pub block: u64,
+    pub from: &'a State,
+    /// Whether `from` has passed a check.
+    pub verified: bool,
+    pub goal: u64,
+}
+
+/// Puts a test on an engine.
+pub(crate) fn load(engine: &mut dyn Engine, course: &Course) -> Result<Box<dyn Method>> {
+    Ok(match course.job.kind() {
+        Kind::Ll => Box::new(lucas::Lucas::load(engine, course)?),
+        _ => Box::new(gerbicz::Gerbicz::load(engine, course)?),
+    })
+}

@@ -1,0 +1,96 @@
+//! Times the loop that real tests run.
+
+use std::time::{Duration, Instant};
+
+use super::stepper::{Stepper, Trouble};
+use super::{Report, Settings, cadence, open_engine};
+use crate::engine::{Engine, EngineInfo};
+use crate::error::{Error, Result};
+use crate::primality::{Course, Finding, Job, Kind};
+use crate::store::checkpoint::Checkpoint;
+
+const WARM_UP: Duration = Duration::from_millis(300);
+const SECONDS: f64 = 3.0;
+
+/// On a device so slow that a check would take longer than this, its cost is estimated.
+const LONGEST_CHECK_SECONDS: f64 = 20.0;
+
+#[derive(Clone, Debug)]
+pub struct Timing {
+    pub info: EngineInfo,
+    /// The iteration at which it ended.
+    pub iteration: u64,
+    pub res64: u64,
+    /// Wall time, with checks in the proportion that a long test has them.
+    pub seconds_per_iteration: f64,
+    pub roundoff: f64,
+    /// Whether the last state passed a Gerbicz check.
+    pub checked: bool,
+}
+
+/// Runs the start of `job` for a few seconds, or for `settings.iters` iterations.
+pub fn bench(job: &Job, settings: &Settings, report: &dyn Report) -> Result<Timing> {
+    job.validate()?;
+    if job.end() == 0 || settings.iters == Some(0) {
+        return Err(Error::Input("there are no iterations to time".into()));
+    }
+    let request = settings.request(job.exponent);
+    let mut engine = open_engine(&request, None, &mut |text| report.notice(text))?;
+    measure(job, settings.iters, &mut *engine).map_err(|trouble| match trouble {
+        Trouble::Error(error) => error,
+        wrong => Error::Device(wrong.to_string()),
+    })
+}
+
+fn measure(
+    job: &Job,
+    iters: Option<u64>,
+    engine: &mut dyn Engine,
+) -> std::result::Result<Timing, Trouble> {
+    let info = engine.info().clone();
+    let Checkpoint { shift, block, verified: start, kind, end, .. } = Checkpoint::start(job);
+    let course = Course { job, shift, block, from: &start, verified: false, goal: end };
+    let limit = iters.unwrap_or(end).min(end);
+
+    // The first slice may include compiling. GMP's numbers have their full size after 32 steps.
+    let mut stepper = Stepper::load(engine, &course)?;
+    stepper.advance(limit)?;
+    let started = Instant::now();
+    while stepper.iteration() < limit && (started.elapsed() < WARM_UP || stepper.iteration() < 32) {
+        stepper.advance(limit)?;
+    }
+    if iters.is_some() || stepper.iteration() == limit {
+        stepper.reload(&course)?;
+    }
+    let first = stepper.iteration();
+    let goal = match ((SECONDS / stepper.pace()) as u64).clamp(1, limit) {
+        _ if iters.is_some() => limit,
+        count if 2 * count < block => limit.min(first + count),
+        count => limit.min((first + count).next_multiple_of(block)),
+    };
+    let started = Instant::now();
+    while stepper.iteration() < goal {
+        stepper.advance(goal)?;
+    }
+    let pace = started.elapsed().as_secs_f64() / (goal - first) as f64;
+
+    // The Jacobi check of plain LL runs beside the test, and takes none of its time.
+    let mut check_seconds = if kind == Kind::Ll { 0.0 } else { stepper.check_seconds() };
+    let checked = kind != Kind::Ll && check_seconds <= LONGEST_CHECK_SECONDS;
+    if checked {
+        let started = Instant::now();
+        let catch_up = (stepper.next_check() - goal) as f64 * pace;
+        let mut pending = stepper.begin_check(&start)?;
+        while stepper.poll(&mut pending)? != Finding::Passed {}
+        check_seconds = (started.elapsed().as_secs_f64() - catch_up).max(0.0);
+    }
+    let interval = cadence::check_interval(f64::INFINITY, check_seconds, 0.0, 0);
+    Ok(Timing {
+        info,
+        iteration: goal,
+        res64: stepper.value()?.res64(),
+        seconds_per_iteration: pace * (1.0 + check_seconds / interval),
+        roundoff: stepper.roundoff,
+        checked,
+    })
+}

@@ -1,0 +1,153 @@
+//! Feeds an engine in slices of about a second, and watches the round-off of each.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use crate::engine::{Engine, ROUNDOFF_LIMIT};
+use crate::error::Error;
+use crate::primality::{self, Check, Course, Finding, Flaw, Method, State};
+use crate::residue::Residue;
+
+/// Long enough that waiting for the device costs nothing, short enough to stop promptly.
+const SLICE_SECONDS: f64 = 1.0;
+
+/// Why work since the last verified state is void.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Trouble {
+    /// The state at this iteration is wrong.
+    Flaw(Flaw, u64),
+    /// This much round-off was seen by this iteration.
+    Roundoff(f64, u64),
+    Error(Error),
+}
+
+impl From<Error> for Trouble {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+impl std::fmt::Display for Trouble {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Flaw(flaw, at) => write!(f, "{flaw} at iteration {at}"),
+            Self::Roundoff(error, at) => {
+                write!(f, "round-off reached {error:.3} by iteration {at}")
+            }
+            Self::Error(error) => error.fmt(f),
+        }
+    }
+}
+
+type Result<T> = std::result::Result<T, Trouble>;
+
+/// A state and its unfinished check.
+pub struct Pending {
+    pub state: Arc<State>,
+    check: Box<dyn Check>,
+}
+
+pub struct Stepper<'a> {
+    engine: &'a mut dyn Engine,
+    method: Box<dyn Method>,
+    /// Iterations in a slice.
+    budget: u64,
+    /// Seconds an iteration, by the last full slice; infinite before the first.
+    pace: f64,
+    /// The worst round-off so far.
+    pub roundoff: f64,
+}
+
+impl<'a> Stepper<'a> {
+    /// Reads the state back, so that a dead device is not mistaken for a bad checkpoint.
+    pub fn load(engine: &'a mut dyn Engine, course: &Course) -> Result<Self> {
+        let method = primality::load(engine, course)?;
+        if method.value(engine)? != course.from.value[0] {
+            let device = engine.info().device.as_ref().map_or("GMP".into(), ToString::to_string);
+            let fault = format!("{device} does not return the number that was written to it");
+            return Err(Error::Device(fault).into());
+        }
+        Ok(Self { engine, method, budget: 1, pace: f64::INFINITY, roundoff: 0.0 })
+    }
+
+    /// Starts over, keeping what is known of the engine's speed.
+    pub fn reload(&mut self, course: &Course) -> Result<()> {
+        self.method = primality::load(self.engine, course)?;
+        self.settle(0, Instant::now())
+    }
+
+    pub fn iteration(&self) -> u64 {
+        self.method.iteration()
+    }
+
+    pub fn pace(&self) -> f64 {
+        self.pace
+    }
+
+    pub fn next_check(&self) -> u64 {
+        self.method.next_check()
+    }
+
+    pub fn check_seconds(&self) -> f64 {
+        self.method.check_seconds(self.pace)
+    }
+
+    /// Does one slice, or less so as not to pass iteration `limit`.
+    pub fn advance(&mut self, limit: u64) -> Result<()> {
+        let started = Instant::now();
+        let count = self.budget.min(limit - self.iteration());
+        self.method.advance(self.engine, count)?;
+        self.settle(count, started)
+    }
+
+    /// Waits for the `count` iterations that were begun at `started`.
+    fn settle(&mut self, count: u64, started: Instant) -> Result<()> {
+        let roundoff = self.engine.finish()?;
+        if roundoff > ROUNDOFF_LIMIT || roundoff.is_nan() {
+            return Err(Trouble::Roundoff(roundoff, self.iteration()));
+        }
+        self.roundoff = self.roundoff.max(roundoff);
+        let seconds = started.elapsed().as_secs_f64();
+        if 2 * count >= self.budget || (count > 0 && seconds > SLICE_SECONDS) {
+            self.pace = seconds / count as f64;
+            // Only doubling, because GMP is fast while the number is still small.
+            self.budget = ((SLICE_SECONDS / self.pace) as u64).clamp(1, 2 * count);
+        }
+        Ok(())
+    }
+
+    pub fn value(&mut self) -> Result<Residue> {
+        Ok(self.method.value(self.engine)?)
+    }
+
+    /// The state, unchecked but for flaws that show at a glance.
+    pub fn snapshot(&mut self) -> Result<Arc<State>> {
+        let state = self.method.snapshot(self.engine)?;
+        match self.method.glance(&state) {
+            Some(flaw) => Err(Trouble::Flaw(flaw, state.iteration)),
+            None => Ok(Arc::new(state)),
+        }
+    }
+
+    pub fn begin_check(&mut self, verified: &Arc<State>) -> Result<Pending> {
+        let state = self.snapshot()?;
+        let check = self.method.check(self.engine, &state, verified, self.pace)?;
+        Ok(Pending { state, check })
+    }
+
+    /// Does one slice of a check. A failure comes back as trouble.
+    pub fn poll(&mut self, pending: &mut Pending) -> Result<Finding> {
+        let started = Instant::now();
+        let finding = pending.check.poll(self.engine, self.budget)?;
+        match finding {
+            Finding::Busy(count) => self.settle(count, started)?,
+            Finding::Waiting => {}
+            Finding::Passed => self.settle(0, started)?,
+            Finding::Failed(flaw) => {
+                self.settle(0, started)?;
+                return Err(Trouble::Flaw(flaw, pending.state.iteration));
+            }
+        }
+        Ok(finding)
+    }
+}

@@ -1,0 +1,184 @@
+//! A test's saved state, and its file format (docs/checkpoints.md).
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::engine::Transform;
+use crate::primality::{Errors, Job, Kind, Shift, State, Test};
+use crate::random::Random;
+use crate::residue::{Exponent, Residue};
+
+const MAGIC: &str = "lltest checkpoint ";
+const VERSION: u32 = 1;
+const HASH_BYTES: usize = 32;
+
+/// No block is longer, so that a check always ends in reasonable time.
+const MAX_BLOCK: u64 = 1_000_000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Checkpoint {
+    pub exponent: Exponent,
+    pub kind: Kind,
+    /// The job's last iteration.
+    pub end: u64,
+    /// The shift at iteration 0. The states are unshifted.
+    pub shift: u32,
+    /// The Gerbicz block size.
+    pub block: u64,
+    /// The last state that passed a check.
+    pub verified: Arc<State>,
+    /// A later state that has not been checked yet.
+    pub tip: Option<Arc<State>>,
+    pub errors: Errors,
+    /// Running time so far.
+    pub seconds: f64,
+    /// Unix time.
+    pub saved_at: i64,
+    /// What last worked on the test.
+    pub transform: Option<Transform>,
+    /// A transform whose round-off proved too large.
+    pub longer_than: Option<Transform>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Unreadable {
+    Damaged(&'static str),
+    /// It is intact, but in a later release's format.
+    Version(u32),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Header {
+    exponent: Exponent,
+    kind: Kind,
+    end: u64,
+    shift: u32,
+    block: u64,
+    verified: u64,
+    tip: Option<u64>,
+    errors: Errors,
+    milliseconds: u64,
+    saved_at: i64,
+    transform: Option<Transform>,
+    longer_than: Option<Transform>,
+}
+
+impl Checkpoint {
+    /// The job at iteration 0.
+    pub fn start(job: &Job) -> Self {
+        let p = job.exponent;
+        let shift = match job.test {
+            Test::Ll { shift: Shift::Exactly(shift), .. } => shift,
+            Test::Ll { shift: Shift::Random, .. } => {
+                let seed = RandomState::new().hash_one(p);
+                1 + Random::new(seed).below(u64::from(p) - 1) as u32
+            }
+            _ => 0,
+        };
+        // A multiplication per 2000 squarings costs 0.2%, and PRPLL's block of 1000 divides it.
+        let block = if p.get() >= 750_000 { 2000 } else { p.get().isqrt().into() };
+        Self {
+            exponent: p,
+            kind: job.kind(),
+            end: job.end(),
+            shift,
+            block,
+            verified: Arc::new(job.start()),
+            tip: None,
+            errors: Errors::default(),
+            seconds: 0.0,
+            saved_at: 0,
+            transform: None,
+            longer_than: None,
+        }
+    }
+
+    /// The furthest state, checked or not.
+    pub fn latest(&self) -> &Arc<State> {
+        self.tip.as_ref().unwrap_or(&self.verified)
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let header = Header {
+            exponent: self.exponent,
+            kind: self.kind,
+            end: self.end,
+            shift: self.shift,
+            block: self.block,
+            verified: self.verified.iteration,
+            tip: self.tip.as_ref().map(|tip| tip.iteration),
+            errors: self.errors,
+            milliseconds: (self.seconds * 1000.0).round() as u64,
+            saved_at: self.saved_at,
+            transform: self.transform,
+            longer_than: self.longer_than,
+        };
+        let header = serde_json::to_string(&header).expect("a header is plain data");
+        let mut bytes = format!("{MAGIC}{VERSION}\n{header}\n").into_bytes();
+        let states = [&self.verified].into_iter().chain(&self.tip);
+        let residues: Vec<_> = states.flat_map(|s| s.value.iter().chain(&s.product)).collect();
+        bytes.reserve_exact(residues.len() * self.exponent.bytes() + HASH_BYTES);
+        for residue in residues {
+            bytes.extend_from_slice(&residue.to_bytes());
+        }
+        let hash = Sha256::digest(&bytes);
+        bytes.extend_from_slice(&hash);
+        bytes
+    }
+
+    /// Allocates no more than the length of `bytes` justifies.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Unreadable> {
+        use Unreadable::Damaged;
+        let (content, hash) =
+            bytes.split_last_chunk::<HASH_BYTES>().ok_or(Damaged("it is cut short"))?;
+        if Sha256::digest(content)[..] != hash[..] {
+            return Err(Damaged("its SHA-256 does not match"));
+        }
+        let mut parts = content.splitn(3, |&byte| byte == b'\n');
+        let mut part = || parts.next().unwrap_or_default();
+        let version = str::from_utf8(part()).ok().and_then(|l| l.strip_prefix(MAGIC)?.parse().ok());
+        match version {
+            Some(VERSION) => {}
+            Some(later @ 2..) => return Err(Unreadable::Version(later)),
+            _ => return Err(Damaged("it is not a checkpoint")),
+        }
+        let header: Header =
+            serde_json::from_slice(part()).map_err(|_| Damaged("its header is malformed"))?;
+        let Header { exponent, kind, end, shift, block, verified, tip, .. } = header;
+        let in_order = tip.map_or(verified <= end, |tip| verified < tip && tip <= end);
+        if !in_order || shift >= exponent.get() || !(1..=MAX_BLOCK).contains(&block) {
+            return Err(Damaged("its header contradicts itself"));
+        }
+        let (values, products) = kind.widths();
+        let body = part();
+        if body.len() != (values + products) * (1 + usize::from(tip.is_some())) * exponent.bytes() {
+            return Err(Damaged("its length does not fit its header"));
+        }
+        let mut residues = body.chunks(exponent.bytes()).map(|b| Residue::from_bytes(exponent, b));
+        let mut take = |count| {
+            let taken: Option<Vec<_>> = residues.by_ref().take(count).collect();
+            taken.ok_or(Damaged("a residue is out of range"))
+        };
+        let mut state = |iteration| {
+            Ok(Arc::new(State { iteration, value: take(values)?, product: take(products)? }))
+        };
+        Ok(Self {
+            exponent,
+            kind,
+            end,
+            shift,
+            block,
+            verified: state(verified)?,
+            tip: tip.map(state).transpose()?,
+            errors: header.errors,
+            seconds: header.milliseconds as f64 / 1000.0,
+            saved_at: header.saved_at,
+            transform: header.transform,
+            longer_than: header.longer_than,
+        })
+    }
+}
