@@ -142,7 +142,7 @@ impl Check for Jacobi {
 }
 
 /// The symbol is rightly 0 once some s_k has shared a factor with a composite 2^p - 1.
-fn jacobi_holds(s: &Residue) -> bool {
+pub fn jacobi_holds(s: &Residue) -> bool {
     let p = s.exponent();
     let discriminant = Residue::new(p, Integer::from(s.value().square_ref()) - 4);
     !discriminant.is_zero() && discriminant.value().jacobi(&p.mersenne()) != 1

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use job::{Job, Kind, Shift, Test, Verdict};
+pub use lucas::jacobi_holds;
 
 use crate::engine::{Engine, Reg};
 use crate::error::Result;

@@ -24,15 +24,23 @@ pub enum Remedy {
 #[derive(Default)]
 pub struct Recovery {
     /// Failures since the last passed check.
-    pub failures: u32,
+    failures: u32,
+    /// Whether one of them condemned a saved state, which a sick device would do too.
+    pub refuted_save: bool,
     /// Where round-off was last too large, until the test is verified that far.
     roundoff_at: Option<u64>,
 }
 
 impl Recovery {
     pub fn passed(&mut self, iteration: u64) {
-        self.failures = 0;
+        (self.failures, self.refuted_save) = (0, false);
         self.roundoff_at.take_if(|at| *at <= iteration);
+    }
+
+    /// Whether unchecked work is worth saving. From a failing device it would only push good
+    /// checkpoints out.
+    pub fn trusts_device(&self) -> bool {
+        self.failures < 2 && !self.refuted_save
     }
 
     /// Counts `trouble` in `errors`. `transform` is that of the engine, if one was open.

@@ -173,7 +173,7 @@ impl Session<'_, '_, '_> {
         }
         let remedy = remedy?;
         if let Trouble::Flaw(_, at) = *trouble {
-            checkpoint.tip.take_if(|tip| tip.iteration == at);
+            self.recovery.refuted_save |= checkpoint.tip.take_if(|t| t.iteration == at).is_some();
         }
         let how = match remedy {
             Remedy::Retry | Remedy::Reopen => "",
@@ -209,7 +209,7 @@ impl Session<'_, '_, '_> {
         loop {
             let k = stepper.iteration();
             if self.settings.stop.requested() {
-                if k > self.checkpoint.latest().iteration && self.trusts_device() {
+                if k > self.checkpoint.latest().iteration && self.recovery.trusts_device() {
                     self.save(Some(stepper.snapshot()?))?;
                 }
                 self.saver.wait()?;
@@ -280,16 +280,11 @@ impl Session<'_, '_, '_> {
             let saved = self.saver.wait();
             self.warn(saved);
             let due = self.saved.elapsed() >= self.settings.save_every;
-            if due && k < self.goal && self.trusts_device() {
+            if due && k < self.goal && self.recovery.trusts_device() {
                 self.save(Some(stepper.snapshot()?))?;
             }
         }
         Ok(())
-    }
-
-    /// Unchecked work from a device that keeps failing would only push good checkpoints out.
-    fn trusts_device(&self) -> bool {
-        self.recovery.failures < 2 || self.checkpoint.longer_than.is_some()
     }
 
     fn accept(&mut self, state: Arc<State>) -> Result<()> {

@@ -4,6 +4,8 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
 
 use super::atomic;
 use super::checkpoint::{Checkpoint, Unreadable};
@@ -38,6 +40,12 @@ impl Folder {
             };
             match file.try_lock() {
                 Ok(()) => {}
+                // A shared lock is only `is_locked` looking.
+                Err(TryLockError::WouldBlock) if file.try_lock_shared().is_ok() => {
+                    drop(file);
+                    thread::sleep(Duration::from_millis(10));
+                    continue;
+                }
                 Err(TryLockError::WouldBlock) => return Ok(None),
                 Err(TryLockError::Error(cause)) => return Err(failed(cause)),
             }
@@ -165,6 +173,12 @@ impl Drop for Folder {
         let _ = fs::remove_file(self.path.join(LOCK));
         let _ = fs::remove_dir(&self.path);
     }
+}
+
+/// Whether a process is testing `p` in `dir`. It creates nothing.
+pub fn is_locked(dir: &Path, p: Exponent) -> bool {
+    let file = File::open(dir.join(p.to_string()).join(LOCK));
+    file.is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 /// The newest sound checkpoint of each unfinished test of `p`. It takes no lock and changes nothing.
