@@ -5,6 +5,7 @@
 //! error anywhere breaks the equation for good. A state between two multiples of L is checked by
 //! squaring a copy of it on to the next one.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::element::Element;
@@ -32,6 +33,8 @@ pub struct Gerbicz {
     /// A stretch that ends within one of the test's blocks is checked with a product of its own
     /// and much shorter blocks. This is then the test's product, which stays as it is.
     outer_product: Option<Vec<Residue>>,
+    /// The last iteration, if this is an LL test.
+    lucas_end: Option<u64>,
 }
 
 impl Gerbicz {
@@ -51,7 +54,8 @@ impl Gerbicz {
             };
         let product = Element::write(engine, PRODUCT, product, 0)?;
         let origin = origin.as_slice().into();
-        Ok(Self { iteration: k, value, product, origin, base, block, outer_product })
+        let lucas_end = (from.value.len() == 2).then(|| course.job.end());
+        Ok(Self { iteration: k, value, product, origin, base, block, outer_product, lucas_end })
     }
 }
 
@@ -108,13 +112,23 @@ impl Method for Gerbicz {
         let inner_product = self.outer_product.as_ref().map(|_| self.product.read(engine));
         let inner_product = inner_product.transpose()?;
         let product = inner_product.as_ref().unwrap_or(&state.product);
+        let (k, boundary) = (self.iteration, self.next_check());
+        let mut steps = match self.lucas_end {
+            Some(end) if boundary > end => vec![
+                Step::SquareLeft(end - k),
+                Step::NoteVerdict,
+                Step::SquareLeft(boundary - end),
+                Step::ConfirmVerdict,
+            ],
+            _ => vec![Step::SquareLeft(boundary - k)],
+        };
+        steps.extend([Step::Multiply, Step::SquareRight(self.block)]);
         Ok(Box::new(Equation {
             left: Element::write(engine, LEFT, &state.value, 0)?,
             right: Element::write(engine, RIGHT, product, 0)?,
-            to_boundary: self.next_check() - self.iteration,
-            to_square: self.block,
-            multiplied: false,
             origin: Arc::clone(&self.origin),
+            steps: steps.into(),
+            composite: false,
         }))
     }
 }
@@ -128,27 +142,43 @@ fn is_zero(element: &[Residue]) -> bool {
 struct Equation {
     left: Element,
     right: Element,
-    to_boundary: u64,
-    to_square: u64,
-    multiplied: bool,
     origin: Arc<[Residue]>,
+    steps: VecDeque<Step>,
+    /// Whether the left side has gone through the end of an LL test with s other than 0.
+    composite: bool,
+}
+
+enum Step {
+    SquareLeft(u64),
+    SquareRight(u64),
+    NoteVerdict,
+    /// For a prime, 2 + √3 has order 2^p. Past the end of the test, the right state and many wrong
+    /// ones alike square to 1, so a state that gets there must have said "prime".
+    ConfirmVerdict,
+    Multiply,
 }
 
 impl Check for Equation {
     fn poll(&mut self, engine: &mut dyn Engine, budget: u64) -> Result<Finding> {
-        if self.to_boundary == 0 && !self.multiplied {
-            self.left.multiply(engine, &self.right)?;
-            self.multiplied = true;
-        }
-        for (side, owed) in
-            [(&mut self.left, &mut self.to_boundary), (&mut self.right, &mut self.to_square)]
-        {
-            if *owed > 0 {
+        while let Some(step) = self.steps.front_mut() {
+            let mut square = |side: &mut Element, owed: &mut u64| {
                 let count = budget.min(*owed);
-                side.square(engine, count)?;
                 *owed -= count;
-                return Ok(Finding::Busy(count));
+                side.square(engine, count).map(|()| Finding::Busy(count))
+            };
+            match step {
+                Step::SquareLeft(0) | Step::SquareRight(0) => {}
+                Step::SquareLeft(owed) => return square(&mut self.left, owed),
+                Step::SquareRight(owed) => return square(&mut self.right, owed),
+                Step::NoteVerdict => self.composite = !self.left.read(engine)?[0].is_zero(),
+                Step::ConfirmVerdict => {
+                    if self.composite && self.left.read(engine)?[1].is_zero() {
+                        return Ok(Finding::Failed(Flaw::Gerbicz));
+                    }
+                }
+                Step::Multiply => self.left.multiply(engine, &self.right)?,
             }
+            self.steps.pop_front();
         }
         let left = self.left.read(engine)?;
         let origin = Element::write(engine, LEFT, &self.origin, 0)?;
