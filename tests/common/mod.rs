@@ -157,7 +157,7 @@ fn json_lines(text: &str) -> Vec<Value> {
 /// Polls `condition`. The limit only keeps a broken build from hanging the tests.
 #[track_caller]
 pub fn wait_until(mut condition: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(300);
+    let deadline = Instant::now() + Duration::from_secs(120);
     while !condition() {
         assert!(Instant::now() < deadline, "gave up waiting");
         thread::sleep(Duration::from_millis(2));
