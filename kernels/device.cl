@@ -11,10 +11,6 @@
 
 FN void sync_group(void) { barrier(CLK_LOCAL_MEM_FENCE); }
 
-// A mailbox slot carries one int between work-groups. The value is its own flag, so nothing else
-// needs ordering.
-#define EMPTY INT_MIN
-
 #if NVIDIA
 
 // NVIDIA ignores -cl-nv-maxrregcount on a kernel that has reqd_work_group_size.
@@ -22,26 +18,34 @@ FN void sync_group(void) { barrier(CLK_LOCAL_MEM_FENCE); }
 
 FN void sync_warp(void) { __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
 
+// The low `bits` bits of x, as a signed number.
+FN int sign_extended(int x, uint bits) {
+  int extended;
+  __asm__("szext.clamp.s32 %0, %1, %2;" : "=r"(extended) : "r"(x), "r"(bits));
+  return extended;
+}
+
+// The group's place in the order of starting, which for NVIDIA is its number.
+FN uint take_ticket(global uint *counter, local uint *ticket) { return get_group_id(0); }
+
 #else
 
 #define KERNEL kernel __attribute__((reqd_work_group_size(THREADS, 1, 1)))
 
 FN void sync_warp(void) { sync_group(); }
 
-#endif
+FN int sign_extended(int x, uint bits) { return (int) ((uint) x << (32 - bits)) >> (32 - bits); }
 
-#if NVIDIA && !X_ATOMIC
-FN void post(global int *slot, int value) {
-  __asm__ volatile("st.relaxed.gpu.global.s32 [%0], %1;" ::"l"(slot), "r"(value) : "memory");
+// The last group sets `counter` back to zero.
+FN uint take_ticket(global uint *counter, local uint *ticket) {
+  if (get_local_id(0) == 0) {
+    *ticket = atomic_inc(counter);
+    if (*ticket == get_num_groups(0) - 1) atomic_xchg(counter, 0);
+  }
+  sync_group();
+  return *ticket;
 }
-FN int peek(global int *slot) {
-  int value;
-  __asm__ volatile("ld.relaxed.gpu.global.s32 %0, [%1];" : "=r"(value) : "l"(slot) : "memory");
-  return value;
-}
-#else
-FN void post(global int *slot, int value) { atomic_xchg(slot, value); }
-FN int peek(global int *slot) { return atomic_or(slot, 0); }
+
 #endif
 
 // Adds a zero that the compiler cannot see. Otherwise it keeps the addresses and twiddles of a
@@ -50,7 +54,7 @@ FN uint forget(uint value, local const uint *zero) { return value + *(local cons
 
 // a * b + c, in 64 bits.
 FN long wide_mad(int a, int b, long c) {
-#if NVIDIA && !X_PLAINMAD
+#if NVIDIA
   long sum;
   __asm__("mad.wide.s32 %0, %1, %2, %3;" : "=l"(sum) : "r"(a), "r"(b), "l"(c));
   return sum;

@@ -42,6 +42,11 @@ FN Number mul_add(Number a, Factor w, Number c) {
 // Twists lie near 1, and are stored as their distance from it to keep their rounding error out.
 FN Number twist_by(Number root, Factor twist) { return mul_add(root, twist, root); }
 
+// The same for an entry that is either a root, or a twist and to remain one.
+FN Number twist_entry(Number entry, bool is_twist, Number twist) {
+  return mul_add(entry, twist, is_twist ? add(entry, twist) : entry);
+}
+
 FN Number squared(Number a) { return number(fma(a.x, a.x, -a.y * a.y), (a.x + a.x) * a.y); }
 
 // a^2 - c and a * b - c
@@ -59,41 +64,19 @@ FN Number add_sines(Number a, Number b, int sign) { return add_turned(a, b, sign
 
 typedef double2 Cell;
 
-FN Number load(global const Cell *data, uint at) {
-#if NVIDIA && X_LOAD
-  double re, im;
-#if X_LOAD == 1
-  __asm__ volatile("ld.global.L1::no_allocate.v2.f64 {%0, %1}, [%2];" : "=d"(re), "=d"(im) : "l"(data + at));
-#elif X_LOAD == 2
-  __asm__ volatile("ld.global.cg.v2.f64 {%0, %1}, [%2];" : "=d"(re), "=d"(im) : "l"(data + at));
-#elif X_LOAD == 3
-  __asm__ volatile("ld.global.L1::no_allocate.L2::128B.v2.f64 {%0, %1}, [%2];" : "=d"(re), "=d"(im) : "l"(data + at));
-#else
-  __asm__ volatile("ld.global.cs.v2.f64 {%0, %1}, [%2];" : "=d"(re), "=d"(im) : "l"(data + at));
-#endif
-  return number(re, im);
-#else
-  return data[at];
-#endif
-}
-FN void store(global Cell *data, uint at, Number a) {
-#if NVIDIA && X_STORE == 1
-  __asm__ volatile("st.global.L1::no_allocate.v2.f64 [%2], {%0, %1};" :: "d"(a.x), "d"(a.y), "l"(data + at));
-#elif NVIDIA && X_STORE == 2
-  __asm__ volatile("st.global.cg.v2.f64 [%2], {%0, %1};" :: "d"(a.x), "d"(a.y), "l"(data + at));
-#else
-  data[at] = a;
-#endif
-}
+FN Number load(global const Cell *data, uint at) { return data[at]; }
+FN void store(global Cell *data, uint at, Number a) { data[at] = a; }
 
 // ---- Words and weights
 
 typedef int Word;
 typedef double Weight;
 
-FN Weight weight_product(Weight a, Weight b) { return a * b; }
-FN Weight weight_halved(Weight a) { return 0.5 * a; }
-FN Weight weight_doubled(Weight a) { return 2 * a; }
+// a * b * 2^power. An integer sum on the exponent is cheaper than choosing between two doubles.
+FN Weight weight_product(Weight a, Weight b, int power) {
+  const int2 bits = as_int2(a * b);
+  return as_double((int2)(bits.x, bits.y + power * (1 << 20)));
+}
 
 FN Number weigh(Word re, Weight re_weight, Word im, Weight im_weight) {
   return number(re * re_weight, im * im_weight);
@@ -106,9 +89,7 @@ typedef long Coefficient;
 FN Coefficient unweigh(Number a, int imaginary, Weight weight, uint *worst) {
   const double value = imaginary ? a.y : a.x, magic = 0x1.8p52;
   const double rounded = fma(value, weight, magic);
-#if !X_NOWATCH
-  *worst = max(*worst, (uint) (as_long(fma(value, weight, magic - rounded)) >> 32) & 0x7fffffffu);
-#endif
+  *worst = max(*worst, as_int2(fma(value, weight, magic - rounded)).y & 0x7fffffffu);
   return as_long(rounded) - as_long(magic);
 }
 

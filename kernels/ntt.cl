@@ -47,6 +47,7 @@ FN Number turn(Number a, Factor w, int sign) {
 }
 
 FN Number twist_by(Number root, Factor twist) { return turn(root, twist, 1); }
+FN Number twist_entry(Number entry, bool is_twist, Number twist) { return turn(entry, factor(twist), 1); }
 FN Number squared(Number a) { return both(squared61(a.big), squared31(a.small)); }
 FN Number square_less(Number a, Number c) { return settle(sub(squared(a), c)); }
 FN Number product_less(Number a, Number b, Number c) { return settle(sub(turn(a, factor(b), 1), c)); }
@@ -86,14 +87,15 @@ typedef long Word;
 // Every root of two is a power of two here, so a weight is a rotation in each field.
 typedef struct { uint big, small; } Weight;
 
-FN Weight weight_product(Weight a, Weight b) {
-  const uint big = a.big + b.big, small = a.small + b.small;
-  const Weight product = {min(big, big - 61), min(small, small - 31)};
-  return product;
+FN uint rotation_sum(uint sum, int power, uint period) {
+  const uint at_least_zero = min(sum + power, sum + power + period);
+  return min(at_least_zero, at_least_zero - period);
 }
 
-FN Weight weight_halved(Weight a) { const Weight half_ = {60, 30}; return weight_product(a, half_); }
-FN Weight weight_doubled(Weight a) { const Weight two = {1, 1}; return weight_product(a, two); }
+FN Weight weight_product(Weight a, Weight b, int power) {
+  const Weight product = {rotation_sum(a.big + b.big, power, 61), rotation_sum(a.small + b.small, power, 31)};
+  return product;
+}
 
 FN uint weigh31(Word word, Weight weight) {
   const ulong positive = word + ((long) M31 << 24);

@@ -52,16 +52,18 @@ FN uint unit_of(uint frequency) {
 
 // ---- Twiddles
 //
-// `roots` has [block][i] for each outer stage in turn, then [i][unit] for the inner one. A twist
-// has [i] for each stage in turn.
+// All are put in local memory at the start: a later read of global memory would queue behind
+// other groups' points. The table has [block][i] for each outer stage in turn. Every unit has its
+// own twiddles, too many to keep, so each of those is the product of a coarse root, [i][last digit
+// of the unit], and a fine twist, [other digits][i].
+//
+// The host's `roots` has that layout. A group's `twist` has [i] for each stage in turn.
 
-#define OUTER_ROOTS (RADIX_0 + (STAGES > 2 ? RADIX_0 * RADIX_1 : 0) + (STAGES > 3 ? UNITS : 0))
-#define ROOTS (OUTER_ROOTS + LENGTH)
+#define LAST_OUTER_RADIX (STAGES == 2 ? RADIX_0 : STAGES == 3 ? RADIX_1 : RADIX_2)
+#define FIRST_FINE (RADIX_0 + (STAGES > 2 ? RADIX_0 * RADIX_1 : 0) + (STAGES > 3 ? UNITS : 0))
+#define FIRST_COARSE (FIRST_FINE + LENGTH / LAST_OUTER_RADIX)
+#define ROOTS (FIRST_COARSE + LAST_OUTER_RADIX * INNER_RADIX)
 #define TWISTS (RADIX_0 + RADIX_1 + (STAGES > 2 ? RADIX_2 : 0) + (STAGES > 3 ? RADIX_3 : 0))
-
-// Many threads share an outer twiddle, so those are worked out once, in local memory. The inner
-// stage's twist follows them.
-#define TWIDDLES (OUTER_ROOTS + (TWISTED ? INNER_RADIX : 0))
 
 FN int first_root(int stage) { return (stage > 0 ? blocks(1) : 0) + (stage > 1 ? blocks(2) : 0); }
 
@@ -71,79 +73,98 @@ typedef union { Number whole; Part part[PARTS]; } Parts;
 
 typedef struct {
   Part parts[2 * LENGTH + UNITS];
-  Factor twiddles[TWIDDLES];
+  Factor twiddles[FIRST_COARSE];
+  Number coarse[ROOTS - FIRST_COARSE];
   uint zero;
 } Shared;
 
 typedef global const Number *restrict Table;
 
-// A barrier must follow.
-FN void share_twiddles(local Shared *shared, uint thread, Table roots, Table twist) {
-  if (thread == 0) shared->zero = 0;
-  FOR(round, (TWIDDLES + THREADS - 1) / THREADS) {
-    const uint wanted = round * THREADS + thread, at = min(wanted, (uint) TWIDDLES - 1);
-    Number w = roots[at];
-    if (TWISTED) {
-      uint power = at;
-      if (STAGES > 2 && at >= first_root(1)) power = RADIX_0 + (at - first_root(1)) % RADIX_1;
-      if (STAGES > 3 && at >= first_root(2)) power = RADIX_0 + RADIX_1 + (at - first_root(2)) % RADIX_2;
-      if (at >= OUTER_ROOTS) power = at - OUTER_ROOTS + TWISTS - INNER_RADIX;
-      const Number t = twist[power], product = twist_by(w, factor(t));
-      w = at < RADIX_0 || at >= OUTER_ROOTS ? t : product;
-    }
-    if (wanted < TWIDDLES) shared->twiddles[wanted] = factor(w);
-  }
+// Which entry of a group's twist goes with a root.
+FN uint twist_index(uint root) {
+  if (root >= FIRST_FINE) return TWISTS - INNER_RADIX + (root - FIRST_FINE) % INNER_RADIX;
+  if (STAGES > 3 && root >= first_root(2)) return RADIX_0 + RADIX_1 + (root - first_root(2)) % RADIX_2;
+  return root >= RADIX_0 ? RADIX_0 + (root - RADIX_0) % RADIX_1 : root;
 }
 
-FN Number inner_twiddle(local const Shared *shared, uint thread, Table roots, int i) {
-  const Number root = roots[OUTER_ROOTS + i * UNITS + thread];
-  return TWISTED ? twist_by(root, shared->twiddles[OUTER_ROOTS + (TWISTED ? i : 0)]) : root;
+// A barrier must follow.
+FN void share_twiddles(local Shared *shared, uint thread, Table roots, Table twist) {
+  enum { PER_THREAD = (ROOTS + THREADS - 1) / THREADS };
+  Number w[PER_THREAD], t[PER_THREAD];
+  FOR(i, PER_THREAD) {
+    const uint at = min(i * THREADS + thread, (uint) ROOTS - 1);
+    w[i] = roots[at];
+    if (TWISTED) t[i] = twist[twist_index(at)];
+  }
+  FOR(i, PER_THREAD) {
+    const uint at = i * THREADS + thread;
+    if (at < FIRST_COARSE) {
+      if (TWISTED) w[i] = at < RADIX_0 ? t[i] : twist_entry(w[i], at >= FIRST_FINE, t[i]);
+      shared->twiddles[at] = factor(w[i]);
+    } else if (at < ROOTS) {
+      shared->coarse[at - FIRST_COARSE] = w[i];
+    }
+  }
+  if (thread == 0) shared->zero = 0;
+}
+
+FN Number inner_twiddle(local const Shared *shared, uint unit, int i) {
+  return twist_by(shared->coarse[i * LAST_OUTER_RADIX + unit % LAST_OUTER_RADIX],
+                  shared->twiddles[FIRST_FINE + unit / LAST_OUTER_RADIX * INNER_RADIX + i]);
 }
 
 // ---- Stages
 
-// Where point k of a butterfly waits in local memory. One part of padding after each unit spreads
+// Where the points of a butterfly wait in local memory. One part of padding after each unit spreads
 // the inner stage's threads over the banks.
-FN uint waiting_place(int stage, uint butterfly, int k) {
-  if (stage == INNER) return butterfly * (UNIT + 1) + k;
-  const uint step = stride(stage) / UNIT * (UNIT + 1), low = butterfly % stride(stage);
-  return (butterfly / stride(stage) * radix(stage) + k) * step + low + low / UNIT;
+FN int waiting_step(int stage) { return stage == INNER ? 1 : stride(stage) / UNIT * (UNIT + 1); }
+
+FN uint waiting_place(int stage, uint butterfly) {
+  if (stage == INNER) return butterfly * (UNIT + 1);
+  const uint low = butterfly % stride(stage);
+  return butterfly / stride(stage) * radix(stage) * waiting_step(stage) + low + low / UNIT;
 }
 
-// Whether a stage and the next inward only trade numbers within each warp.
-FN bool stays_in_warp(int stage) {
-  return rounds(stage) == 1 && rounds(stage + 1) == 1 && points(stage) == points(stage + 1) && 32 % stride(stage) == 0;
+// Writes or reads one part of every number that a thread holds in a stage.
+FN void move_part(Parts *u, local Shared *shared, uint thread, int stage, int part, bool write) {
+  const int count = points(stage), step = waiting_step(stage);
+  FOR(round, ROUNDS) if (is_busy(stage, round, thread)) {
+    local Part *place = shared->parts + waiting_place(stage, round * THREADS + thread);
+    FOR(i, MOST_POINTS) if (i < count) {
+      if (write) place[i * step] = u[round * count + i].part[part];
+      else u[round * count + i].part[part] = place[i * step];
+    }
+  }
+}
+
+// Waits for the threads with which a stage and the next inward trade numbers.
+FN void sync_exchange(int stage) {
+  const bool one_each = rounds(stage) == 1 && rounds(stage + 1) == 1 && points(stage) == points(stage + 1);
+  if (one_each && 32 % stride(stage) == 0) sync_warp();
+  else sync_group();
 }
 
 // Passes all numbers between adjacent stages. A thread writes the very places that it read in the
 // exchange before, so no barrier is needed between two exchanges.
 FN void exchange(Number *v, local Shared *shared, uint thread, int from, int to) {
-  const bool near = stays_in_warp(from < to ? from : to);
   Parts u[POINTS];
   FOR(i, POINTS) u[i].whole = v[i];
-  FOR(part, PARTS) {
-    if (part > 0) { if (near) sync_warp(); else sync_group(); }
-    FOR(i, POINTS) {
-      const int round = i / points(from);
-      if (is_busy(from, round, thread))
-        shared->parts[waiting_place(from, round * THREADS + thread, i % points(from))] = u[i].part[part];
-    }
-    if (near) sync_warp(); else sync_group();
-    FOR(i, POINTS) {
-      const int round = i / points(to);
-      if (is_busy(to, round, thread))
-        u[i].part[part] = shared->parts[waiting_place(to, round * THREADS + thread, i % points(to))];
-    }
+#define PASS(part) \
+  if (part < PARTS) { \
+    if (part > 0) sync_exchange(from < to ? from : to); \
+    move_part(u, shared, thread, from, part, true); \
+    sync_exchange(from < to ? from : to); \
+    move_part(u, shared, thread, to, part, false); \
   }
+  // As a loop, this is more than compilers will unroll.
+  PASS(0) PASS(1) PASS(2) PASS(3) PASS(4) PASS(5)
   FOR(i, POINTS) v[i] = u[i].whole;
 }
 
 FN void twiddle(Number *v, local const Shared *shared, int stage, uint butterfly, int first, int sign) {
   const uint at = stage == 0 ? 0 : first_root(stage) + butterfly / stride(stage) * radix(stage);
-  FOR(i, POINTS) {
-    if (i < first) v[i] = settle(v[i]);
-    else if (i < radix(stage)) v[i] = turn(v[i], shared->twiddles[at + i], sign);
-  }
+  if (first > 0) v[0] = settle(v[0]);
+  FOR(i, MOST_POINTS) if (i >= first && i < radix(stage)) v[i] = turn(v[i], shared->twiddles[at + i], sign);
 }
 
 FN void outer_stage_inward(Number *v, local Shared *shared, uint thread, int stage, int sign) {
@@ -166,10 +187,10 @@ FN void outer_stage_outward(Number *v, local Shared *shared, uint thread, int st
   }
 }
 
-FN void inner_twiddles(Number *v, local const Shared *shared, uint thread, Table roots, int sign) {
+FN void inner_twiddles(Number *v, local const Shared *shared, uint thread, int sign) {
   FOR(s, 2) v[s] = settle(v[s]);
   FOR(i, INNER_RADIX) if (i > 0) {
-    const Factor w = factor(inner_twiddle(shared, thread, roots, i));
+    const Factor w = factor(inner_twiddle(shared, thread, i));
     FOR(s, 2) v[2 * i + s] = turn(v[2 * i + s], w, sign);
   }
 }
@@ -185,20 +206,20 @@ FN void inner_butterflies(Number *v, int sign) {
 
 FN bool holds_unit(uint thread) { return is_busy(INNER, 0, thread); }
 
-FN void inward(Number *v, local Shared *shared, uint thread, Table roots, int sign) {
+FN void inward(Number *v, local Shared *shared, uint thread, int sign) {
   outer_stage_inward(v, shared, thread, 0, sign);
   if (STAGES > 2) outer_stage_inward(v, shared, thread, 1, sign);
   if (STAGES > 3) outer_stage_inward(v, shared, thread, 2, sign);
   if (holds_unit(thread)) {
-    inner_twiddles(v, shared, thread, roots, sign);
+    inner_twiddles(v, shared, thread, sign);
     inner_butterflies(v, sign);
   }
 }
 
-FN void outward(Number *v, local Shared *shared, uint thread, Table roots, int sign) {
+FN void outward(Number *v, local Shared *shared, uint thread, int sign) {
   if (holds_unit(thread)) {
     inner_butterflies(v, sign);
-    inner_twiddles(v, shared, thread, roots, sign);
+    inner_twiddles(v, shared, thread, sign);
   }
   if (STAGES > 3) outer_stage_outward(v, shared, thread, 2, sign);
   if (STAGES > 2) outer_stage_outward(v, shared, thread, 1, sign);

@@ -1,7 +1,8 @@
 // A number as WORDS signed words, after Crandall and Fagin.
 //
-// Word j starts at bit ceil(j * p / WORDS). Its phase, -j * p modulo WORDS, says all else about it:
-// its weight is 2^(phase / WORDS), and it is one bit wider if its phase is below p modulo WORDS.
+// Word j starts at bit ceil(j * p / WORDS). Its phase, the fraction that this rounds up by, says
+// all else about it: its weight is 2^phase, and it is one bit wider than p / WORDS if its phase is
+// below the fraction of p / WORDS. Phases are in units of 2^-32, so that they wrap by themselves.
 
 // Consecutive words that one thread carries through: two lines' worth of one complex point.
 #define CHAIN 4
@@ -9,19 +10,11 @@
 // How a register is stored: a chain, and its carry that the next chain has not yet taken in.
 typedef struct { Word words[CHAIN]; long carry; } Chain;
 
-// p / WORDS and p % WORDS.
-typedef struct { uint bits, wide_phases; } Widths;
-
-FN uint phase_sum(uint a, uint b) { return min(a + b, a + b - WORDS); }
-FN uint width_at(Widths widths, uint phase) { return widths.bits + (phase < widths.wide_phases); }
-
-FN Word low_word(long x, uint width) {
-  return sizeof(Word) == 4 ? (int) ((uint) x << (32 - width)) >> (32 - width) : (long) ((ulong) x << (64 - width)) >> (64 - width);
-}
+FN long carry_into(global const Chain *chains, uint index) { return chains[(index == 0 ? WORDS / CHAIN : index) - 1].carry; }
 
 // Splits a signed word off `sum`, and returns the carry.
 FN long split(long sum, uint width, Word *word) {
-  *word = low_word(sum, width);
+  *word = sizeof(Word) == 4 ? sign_extended((int) sum, width) : (long) ((ulong) sum << (64 - width)) >> (64 - width);
   return (sum >> width) + (*word < 0);
 }
 
@@ -29,8 +22,24 @@ FN long split(long sum, uint width, Word *word) {
 typedef struct { Weight up, down; uint phase, unused; } Place;
 
 FN Place place_sum(Place a, Place b) {
-  const bool wraps = a.phase >= WORDS - b.phase;
-  const Place sum = {weight_product(wraps ? weight_halved(a.up) : a.up, b.up),
-                     weight_product(wraps ? weight_doubled(a.down) : a.down, b.down), phase_sum(a.phase, b.phase), 0};
+  const uint phase = a.phase + b.phase;
+  const int wraps = phase < a.phase;
+  const Place sum = {weight_product(a.up, b.up, -wraps), weight_product(a.down, b.down, wraps), phase, 0};
   return sum;
+}
+
+FN ulong first_bit(uint word, uint p) { return ((ulong) word * p + WORDS - 1) / WORDS; }
+
+// One thread a chain. `sum` is neither `a` nor `b`.
+KERNEL void add_registers(global Chain *sum, global const Chain *a, global const Chain *b, uint p) {
+  const uint index = get_global_id(0);
+  if (index >= WORDS / CHAIN) return;
+  long carry = carry_into(a, index) + carry_into(b, index);
+  FOR(j, CHAIN) {
+    const uint width = first_bit(index * CHAIN + j + 1, p) - first_bit(index * CHAIN + j, p);
+    Word word;
+    carry = split(carry + a[index].words[j] + b[index].words[j], width, &word);
+    sum[index].words[j] = word;
+  }
+  sum[index].carry = carry;
 }

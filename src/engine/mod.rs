@@ -7,6 +7,8 @@ pub mod gmp;
 #[doc(hidden)]
 pub mod opencl;
 mod select;
+pub mod tune;
+mod tuning;
 
 use std::fmt;
 
@@ -20,7 +22,7 @@ use crate::residue::{Exponent, Residue};
 
 /// Above this [`Engine::finish`] reading, nothing computed since the last one can be trusted.
 /// At 0.5 a word rounds the wrong way, and then reads as less.
-pub const ROUNDOFF_LIMIT: f64 = 0.42;
+pub const ROUNDOFF_LIMIT: f64 = 0.44;
 
 /// A register. It takes memory once it is first written; reading it before that is a bug.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,10 +1,14 @@
 //! Pure planning: from an exponent and a device's limits to the kernels that will run.
 
+mod candidates;
+mod lengths;
 mod shape;
 
 use std::fmt;
 use std::str::FromStr;
 
+pub use candidates::candidates;
+pub use lengths::{bits_per_word, exponents, lengths, lengths_for};
 pub use shape::Shape;
 
 use crate::engine::{EngineKind, Transform};
@@ -38,19 +42,20 @@ impl Arithmetic {
         }
     }
 
+    /// Whether the kernels can run `p` at this length at all. Round-off may still be too large.
+    pub fn can_hold(self, p: Exponent, words: u32) -> bool {
+        let max_bits = match self {
+            Self::Fp64 => 25,
+            Self::Ntt => 45,
+        };
+        p.get().checked_div(words).is_some_and(|bits| (MIN_BITS..max_bits).contains(&bits))
+    }
+
     /// The radices that have a butterfly.
     pub fn radices(self) -> &'static [u32] {
         match self {
             Self::Fp64 => &[2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 18, 20, 24],
-            Self::Ntt => &[2, 3, 4, 6, 7, 8, 12, 14, 16],
-        }
-    }
-
-    /// The widest word that the kernels can hold, whatever becomes of the round-off.
-    fn max_bits(self) -> u32 {
-        match self {
-            Self::Fp64 => 25,
-            Self::Ntt => 45,
+            Self::Ntt => &[2, 3, 4, 6, 7, 8, 12],
         }
     }
 }
@@ -117,11 +122,6 @@ impl Plan {
             // Exact roots of odd order are real, so conjugation would not pair the rows.
             && (arithmetic == Arithmetic::Fp64
                 || self.width().is_power_of_two() && 63_u32.is_multiple_of(odd_part(self.lines())))
-    }
-
-    /// Whether the kernels can run `p` at this length at all. Round-off may still be too large.
-    pub fn can_hold(&self, p: Exponent) -> bool {
-        (MIN_BITS..self.arithmetic.max_bits()).contains(&(p.get() / self.words()))
     }
 
     /// Whether carries need more than 32 bits.

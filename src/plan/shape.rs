@@ -57,7 +57,9 @@ impl Shape {
     pub fn local_bytes(&self, arithmetic: Arithmetic) -> u32 {
         let stages = 1..self.radices.len();
         let outer_roots: u32 = stages.map(|s| self.radices[..s].iter().product::<u32>()).sum();
-        let twiddles = (outer_roots + self.inner_radix()) * arithmetic.number_bytes();
+        let last = self.radices[self.radices.len() - 2];
+        let inner_roots = self.length() / last + last * self.inner_radix();
+        let twiddles = (outer_roots + inner_roots) * arithmetic.number_bytes();
         (2 * self.length() + self.units()) * self.part_bytes + twiddles + 64
     }
 

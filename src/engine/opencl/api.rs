@@ -116,7 +116,9 @@ impl Queue {
             Err(error) => {
                 let log = self.build_log(&Program(program));
                 let cause = log.lines().find(|line| line.contains("error"));
-                Err(Error::Device(cause.map_or(error.to_string(), |line| format!("{error} ({line})"))))
+                Err(Error::Device(
+                    cause.map_or(error.to_string(), |line| format!("{error} ({line})")),
+                ))
             }
         }
     }
@@ -147,7 +149,16 @@ impl Queue {
                 let memory = memory::create_buffer(self.context.0, flags, 8 * len, null_mut())?;
                 let memory = Owned(memory, memory::release_mem_object);
                 let (to, pattern) = (memory.0, ptr::from_ref(&value).cast());
-                done(queue::enqueue_fill_buffer(self.queue.0, to, pattern, 8, 0, 8 * len, 0, null()))?;
+                done(queue::enqueue_fill_buffer(
+                    self.queue.0,
+                    to,
+                    pattern,
+                    8,
+                    0,
+                    8 * len,
+                    0,
+                    null(),
+                ))?;
                 Ok(Buffer { memory, len })
             }
         })
@@ -164,7 +175,16 @@ impl Queue {
         let (to, from, bytes) = (to.memory.0, values.as_ptr().cast(), size_of_val(values));
         // SAFETY: the call blocks, and the range lies within both sides.
         call(&self.name, "writing to the device", || unsafe {
-            done(queue::enqueue_write_buffer(self.queue.0, to, CL_BLOCKING, 8 * start, bytes, from, 0, null()))
+            done(queue::enqueue_write_buffer(
+                self.queue.0,
+                to,
+                CL_BLOCKING,
+                8 * start,
+                bytes,
+                from,
+                0,
+                null(),
+            ))
         })
     }
 
@@ -173,7 +193,16 @@ impl Queue {
         let (from, bytes, to) = (from.memory.0, size_of_val(values), values.as_mut_ptr().cast());
         // SAFETY: the call blocks, and the range lies within both sides.
         call(&self.name, "reading from the device", || unsafe {
-            done(queue::enqueue_read_buffer(self.queue.0, from, CL_BLOCKING, 8 * start, bytes, to, 0, null()))
+            done(queue::enqueue_read_buffer(
+                self.queue.0,
+                from,
+                CL_BLOCKING,
+                8 * start,
+                bytes,
+                to,
+                0,
+                null(),
+            ))
         })
     }
 
@@ -203,10 +232,22 @@ impl Queue {
                     *known = Some(value);
                 }
             }
-            let runtime = cl3::load_library().as_ref().map_err(|_| error_codes::DLOPEN_RUNTIME_LOAD_FAILED)?;
+            let runtime = cl3::load_library()
+                .as_ref()
+                .map_err(|_| error_codes::DLOPEN_RUNTIME_LOAD_FAILED)?;
             let (global, local) = (groups as usize * kernel.threads, kernel.threads);
             let (queue, kernel) = (self.queue.0, kernel.kernel.0);
-            match runtime.clEnqueueNDRangeKernel(queue, kernel, 1, null(), &global, &local, 0, null(), null_mut()) {
+            match runtime.clEnqueueNDRangeKernel(
+                queue,
+                kernel,
+                1,
+                null(),
+                &global,
+                &local,
+                0,
+                null(),
+                null_mut(),
+            ) {
                 Some(error_codes::CL_SUCCESS) => Ok(()),
                 status => Err(status.unwrap_or(error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE)),
             }
@@ -230,7 +271,8 @@ impl Queue {
         let began = Instant::now();
         call(&self.name, "running kernels", || {
             loop {
-                let status = event::get_event_info(marker.0.0, event::CL_EVENT_COMMAND_EXECUTION_STATUS)?;
+                let status =
+                    event::get_event_info(marker.0.0, event::CL_EVENT_COMMAND_EXECUTION_STATUS)?;
                 match cl_int::from(status) {
                     event::CL_COMPLETE => return Ok(began.elapsed()),
                     failure if failure < 0 => return Err(failure),

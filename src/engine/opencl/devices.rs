@@ -12,9 +12,9 @@ use crate::plan::Limits;
 #[derive(Clone, Debug)]
 pub struct Device {
     pub info: DeviceInfo,
-    pub limits: Limits,
-    /// NVIDIA's compute capability, if it takes the instructions in kernels/device.cl.
-    pub nvidia: Option<u32>,
+    limits: Limits,
+    /// The major part of an NVIDIA card's compute capability.
+    generation: Option<u32>,
     raw: opencl3::device::Device,
 }
 
@@ -63,16 +63,32 @@ impl Device {
             compute_units: raw.max_compute_units().ok()?,
             clock_mhz: raw.max_clock_frequency().ok()?,
         };
-        let threads = raw.max_work_group_size().ok()?.min(*raw.max_work_item_sizes().ok()?.first()?);
+        let threads =
+            raw.max_work_group_size().ok()?.min(*raw.max_work_item_sizes().ok()?.first()?);
+        let is_nvidia = has("cl_nv_compiler_options") && has("cl_nv_device_attribute_query");
+        let generation = is_nvidia.then(|| raw.compute_capability_major_nv().ok()).flatten();
         let limits = Limits {
             threads: threads.try_into().unwrap_or(u32::MAX),
             local_bytes: raw.local_mem_size().ok()?.try_into().unwrap_or(u32::MAX),
             buffer_bytes: raw.max_mem_alloc_size().ok()?,
             compute_units: info.compute_units,
         };
-        let is_nvidia = has("cl_nv_compiler_options") && has("cl_nv_device_attribute_query");
-        let nvidia = is_nvidia.then(|| raw.compute_capability_major_nv().ok()).flatten();
-        Some(Self { info, limits, nvidia: nvidia.filter(|&major| major >= 7), raw })
+        Some(Self { info, limits, generation, raw })
+    }
+
+    /// Whether the device takes the NVIDIA instructions of kernels/device.cl.
+    pub fn is_nvidia(&self) -> bool {
+        self.generation.is_some_and(|generation| generation >= 7)
+    }
+
+    /// What the device says that it allows or, unless `plain`, what it is known to allow.
+    pub fn limits(&self, plain: bool) -> Limits {
+        // Hopper's driver reports 48 KiB of local memory, and builds kernels with far more.
+        let is_hopper = self.generation == Some(9) && !plain;
+        Limits {
+            local_bytes: if is_hopper { 112 << 10 } else { self.limits.local_bytes },
+            ..self.limits
+        }
     }
 
     pub(super) fn open(&self) -> Result<Queue> {

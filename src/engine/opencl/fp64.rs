@@ -23,7 +23,9 @@ fn circle(k: u64, order: u64) -> [i64; 2] {
     let (octant, rest) = (k % order * 8 / order, k % order * 8 % order);
     let from_axis = if octant % 2 == 0 { rest } else { order - rest };
     let mut sums = [0; 4];
-    for (k, term) in taylor_terms(QUARTER_PI * u128::from(from_axis) / u128::from(order)).enumerate() {
+    for (k, term) in
+        taylor_terms(QUARTER_PI * u128::from(from_axis) / u128::from(order)).enumerate()
+    {
         sums[k % 4] += term;
     }
     let (cos, sin) = (sums[0] - sums[2], sums[1] - sums[3]);
@@ -41,7 +43,8 @@ fn bits(point: [i64; 2], less: i64) -> Vec<u64> {
 
 /// 2^(phase / words) / divisor, for a phase from 0 to `words`.
 fn power_of_two(phase: u32, words: u32, divisor: u64) -> u64 {
-    let power: i128 = taylor_terms(LN_2 * u128::from(phase) / u128::from(words)).map(i128::from).sum();
+    let power: i128 =
+        taylor_terms(LN_2 * u128::from(phase) / u128::from(words)).map(i128::from).sum();
     (real((power << 32) / i128::from(divisor)) / 32_f64.exp2()).to_bits()
 }
 

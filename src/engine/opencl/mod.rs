@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use api::{Buffer, Marker, Queue};
 pub use devices::Device;
-use passes::{CarryPass, Product, SquarePass, Subtrahend};
+use passes::{CarryPass, Product, Span, SquarePass, Subtrahend};
 pub use source::{Pass, Source, Variant, source};
 use tables::Numbers;
 use words::Words;
@@ -36,7 +36,7 @@ impl Variant {
             // A CPU's threads can be put aside mid-launch, and the others would spin meanwhile.
             hand_over: !plain && device.info.kind == DeviceKind::Gpu,
             wide_carry: plan.needs_wide_carry(p),
-            nvidia: !plain && device.nvidia.is_some(),
+            nvidia: !plain && device.is_nvidia(),
         }
     }
 }
@@ -81,11 +81,21 @@ pub struct OpenCl {
 
 impl OpenCl {
     /// `plan` must fit the device and be able to hold `p`. Compiled kernels are kept in `cache`.
-    pub fn new(device: &Device, p: Exponent, plan: &Plan, variant: Variant, cache: Option<&Path>) -> Result<Self> {
-        assert!(plan.fits(&device.limits) && plan.can_hold(p), "{plan} cannot run M{p}");
+    pub fn new(
+        device: &Device,
+        p: Exponent,
+        plan: &Plan,
+        variant: Variant,
+        cache: Option<&Path>,
+    ) -> Result<Self> {
+        assert!(
+            plan.fits(&device.limits(false)) && plan.arithmetic.can_hold(p, plan.words()),
+            "{plan} cannot run M{p}"
+        );
         let queue = device.open()?;
         let (numbers, words) = (tables::numbers(plan.arithmetic), Words::new(p, plan));
-        let (carry, square) = passes::prepare(device, &queue, cache, (plan, variant), &*numbers, &words)?;
+        let (carry, square) =
+            passes::prepare(device, &queue, cache, (plan, variant), &*numbers, &words)?;
         // Some 15 ms of work on an H100, and seconds at most on a CPU.
         let batch_words = if device.info.kind == DeviceKind::Gpu { 1 << 30 } else { 1 << 22 };
         let batch = (batch_words / plan.words()).clamp(1, 128);
@@ -126,13 +136,15 @@ impl OpenCl {
             self.data.push(self.queue.filled(self.data_len, 0)?);
         }
         let mut pairs = self.data.iter().zip(regs);
-        pairs.try_for_each(|(data, reg)| self.carry.enter(&self.queue, data, &self.registers[reg]))
+        pairs.try_for_each(|(data, reg)| {
+            self.carry.run(&self.queue, Span::Enter, data, &self.registers[reg], None)
+        })
     }
 
     /// Rounds the product in a data buffer: into `reg` if it is the last, else for another.
     fn round(&mut self, data: usize, reg: Reg, minus: Subtrahend, last: bool) -> Result<()> {
-        let pass = if last { CarryPass::leave } else { CarryPass::carry };
-        pass(&mut self.carry, &self.queue, &self.data[data], &self.registers[&reg], minus)?;
+        let span = if last { Span::Leave } else { Span::Through };
+        self.carry.run(&self.queue, span, &self.data[data], &self.registers[&reg], minus)?;
         self.pace.count_product(&self.queue)
     }
 
@@ -158,19 +170,6 @@ impl OpenCl {
         self.queue.wait(&self.queue.mark()?, NAP).map(drop)
     }
 
-    //LAB
-    pub fn lab_time(&mut self, which: u32, n: u32) -> f64 {
-        self.enter(&[Reg(0)], 1).unwrap();
-        let m = self.queue.mark().unwrap(); self.queue.wait(&m, NAP).unwrap();
-        let t = std::time::Instant::now();
-        for _ in 0..n {
-            if which & 1 != 0 { self.square.run(&self.queue, &self.data[0], Product::Square).unwrap(); }
-            if which & 2 != 0 { self.carry.carry(&self.queue, &self.data[0], &self.registers[&Reg(0)], None).unwrap(); }
-        }
-        self.carry.take_worst(&self.queue).unwrap();
-        t.elapsed().as_secs_f64() * 1e6 / f64::from(n)
-    }
-    //END
 }
 
 impl Engine for OpenCl {
@@ -181,7 +180,8 @@ impl Engine for OpenCl {
     fn write(&mut self, dst: Reg, value: &Residue) -> Result<()> {
         self.allocate(dst)?;
         self.drain()?;
-        self.words.split(value, |start, chains| self.queue.write(&self.registers[&dst], start, chains))
+        self.words
+            .split(value, |start, chains| self.queue.write(&self.registers[&dst], start, chains))
     }
 
     fn read(&mut self, src: Reg) -> Result<Residue> {

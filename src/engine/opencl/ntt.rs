@@ -136,7 +136,8 @@ impl Numbers for Ntt {
     }
 
     fn cosine_and_sine_literals(&self, k: u64, order: u64) -> [String; 2] {
-        let (big, small) = (self.big.cosine_and_sine(k, order), self.small.cosine_and_sine(k, order));
+        let (big, small) =
+            (self.big.cosine_and_sine(k, order), self.small.cosine_and_sine(k, order));
         [0, 1].map(|i| format!("{{{}L, {}u}}", settled(big[i]), small[i]))
     }
 

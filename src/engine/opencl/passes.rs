@@ -30,7 +30,12 @@ pub enum Product<'a> {
     Times(&'a Buffer),
 }
 
-pub fn build(device: &Device, queue: &Queue, cache: Option<&Path>, source: &Source) -> Result<Program> {
+pub fn build(
+    device: &Device,
+    queue: &Queue,
+    cache: Option<&Path>,
+    source: &Source,
+) -> Result<Program> {
     // PoCL has a cache of its own, and compiles every kernel twice if asked for a binary.
     match cache.filter(|_| device.info.kind == DeviceKind::Gpu) {
         Some(folder) => cache::build(queue, &device.info, folder, &source.text, &source.options),
@@ -38,63 +43,59 @@ pub fn build(device: &Device, queue: &Queue, cache: Option<&Path>, source: &Sour
     }
 }
 
+/// The carry kernel's modes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Span {
+    /// From one product to the next. The register may be overwritten.
+    Through,
+    /// From the register to a product.
+    Enter,
+    /// From a product to the register.
+    Leave,
+}
+
 pub struct CarryPass {
-    enter: Kernel,
-    leave: Kernel,
+    carry: Kernel,
     add: Kernel,
-    /// With its mailbox. `None` in the variant without a hand-over.
-    carry: Option<(Kernel, Buffer)>,
-    tables: CarryTables,
+    /// Roots, places and steps.
+    tables: [Buffer; 3],
+    mailbox: Buffer,
     status: Buffer,
+    hand_over: bool,
     columns: u32,
     add_groups: u32,
-}
-
-struct CarryTables {
-    buffers: [Buffer; 3],
-    bits: u32,
-    wide_phases: u32,
-}
-
-impl CarryTables {
-    fn args<'a>(&'a self, data: &'a Buffer, rest: &[Arg<'a>]) -> Vec<Arg<'a>> {
-        let mut args = vec![Arg::Buffer(data)];
-        args.extend(self.buffers.iter().map(Arg::Buffer));
-        args.extend([Arg::Uint(self.bits), Arg::Uint(self.wide_phases)]);
-        args.extend(rest);
-        args
-    }
-}
-
-fn rounding_args<'a>(status: &'a Buffer, minus: Subtrahend, out: &'a Buffer) -> [Arg<'a>; 4] {
-    let (word, bit) = minus.unwrap_or((u32::MAX, 0));
-    [Arg::Buffer(status), Arg::Uint(word), Arg::Uint(bit), Arg::Buffer(out)]
+    words: Words,
 }
 
 impl CarryPass {
-    pub fn enter(&mut self, queue: &Queue, data: &Buffer, register: &Buffer) -> Result<()> {
-        queue.launch(&mut self.enter, self.columns, &self.tables.args(data, &[Arg::Buffer(register)]))
-    }
-
-    pub fn leave(&mut self, queue: &Queue, data: &Buffer, register: &Buffer, minus: Subtrahend) -> Result<()> {
-        let args = self.tables.args(data, &rounding_args(&self.status, minus, register));
-        queue.launch(&mut self.leave, self.columns, &args)
-    }
-
-    /// Carries `data` for another product. `register` may be overwritten.
-    pub fn carry(&mut self, queue: &Queue, data: &Buffer, register: &Buffer, minus: Subtrahend) -> Result<()> {
-        let Some((kernel, mailbox)) = &mut self.carry else {
-            self.leave(queue, data, register, minus)?;
-            return self.enter(queue, data, register);
-        };
-        let args = self.tables.args(data, &rounding_args(&self.status, minus, mailbox));
-        queue.launch(kernel, self.columns + 1, &args)
+    pub fn run(
+        &mut self,
+        queue: &Queue,
+        span: Span,
+        data: &Buffer,
+        register: &Buffer,
+        minus: Subtrahend,
+    ) -> Result<()> {
+        if span == Span::Through && !self.hand_over {
+            self.run(queue, Span::Leave, data, register, minus)?;
+            return self.run(queue, Span::Enter, data, register, None);
+        }
+        let (word, bit) = minus.unwrap_or((u32::MAX, 0));
+        let [mode, word, bit, bits, fraction] =
+            [span as u32, word, bit, self.words.bits(), self.words.fraction()].map(Arg::Uint);
+        let [roots, places, steps] = self.tables.each_ref().map(Arg::Buffer);
+        let [data, register, mailbox, status] =
+            [data, register, &self.mailbox, &self.status].map(Arg::Buffer);
+        let args = [
+            data, register, mode, word, bit, roots, places, steps, bits, fraction, mailbox, status,
+        ];
+        queue.launch(&mut self.carry, self.columns + u32::from(span == Span::Through), &args)
     }
 
     pub fn add(&mut self, queue: &Queue, sum: &Buffer, a: &Buffer, b: &Buffer) -> Result<()> {
-        let [bits, wide_phases] = [self.tables.bits, self.tables.wide_phases].map(Arg::Uint);
         let [sum, a, b] = [sum, a, b].map(Arg::Buffer);
-        queue.launch(&mut self.add, self.add_groups, &[sum, a, b, bits, wide_phases])
+        let p = Arg::Uint(self.words.exponent().get());
+        queue.launch(&mut self.add, self.add_groups, &[sum, a, b, p])
     }
 
     /// Reads and clears the worst round-off, in the kernels' own encoding.
@@ -103,7 +104,9 @@ impl CarryPass {
         queue.read(&self.status, 0, &mut status)?;
         if status[1] != 0 {
             let device = queue.name();
-            return Err(Error::Device(format!("{device} stalled while handing carries between work-groups")));
+            return Err(Error::Device(format!(
+                "{device} stalled while handing carries between work-groups"
+            )));
         }
         queue.write(&self.status, 0, &[0])?;
         Ok(status[0] as u32)
@@ -120,7 +123,6 @@ struct MiddlePass {
 /// The square pass, with the middle pass around it if the plan has one.
 pub struct SquarePass {
     square: Kernel,
-    multiply: Kernel,
     roots: Buffer,
     twists: Buffer,
     groups: u32,
@@ -133,19 +135,20 @@ impl SquarePass {
         if let Some(middle) = &mut self.middle {
             queue.launch(&mut middle.cut, middle.groups, &[data, Arg::Buffer(&middle.twists)])?;
         }
-        let mut square = |spectrum, mode| {
-            queue.launch(&mut self.square, self.groups, &[data, spectrum, roots, twists, Arg::Uint(mode)])
+        let (mode, spectrum) = match product {
+            Product::Square => (0, data),
+            Product::Times(spectrum) => (1, Arg::Buffer(spectrum)),
+            Product::SquareKeeping(spectrum) => (2, Arg::Buffer(spectrum)),
+            Product::Spectrum => (3, data),
         };
-        match product {
-            Product::Square => square(data, 0)?,
-            Product::SquareKeeping(spectrum) => square(Arg::Buffer(spectrum), 1)?,
-            Product::Spectrum => return square(data, 3),
-            Product::Times(spectrum) => {
-                let args = [data, Arg::Buffer(spectrum), roots, twists];
-                queue.launch(&mut self.multiply, self.groups, &args)?;
-            }
-        }
-        if let Some(middle) = &mut self.middle {
+        queue.launch(
+            &mut self.square,
+            self.groups,
+            &[data, spectrum, Arg::Uint(mode), roots, twists],
+        )?;
+        if let Some(middle) = &mut self.middle
+            && !matches!(product, Product::Spectrum)
+        {
             queue.launch(&mut middle.join, middle.groups, &[data, Arg::Buffer(&middle.twists)])?;
         }
         Ok(())
@@ -175,25 +178,22 @@ pub fn prepare(
         let own_inverses = numbers.has_own_inverses(plan.lines());
         let roots = queue.upload(&tables::roots(numbers, &plan.square, own_inverses))?;
         let twists = queue.upload(&tables::square_twists(numbers, plan))?;
-        let buffers = [
+        let tables = [
             queue.upload(&tables::roots(numbers, &plan.carry, false))?,
             queue.upload(&tables::places(numbers, plan, words))?,
             queue.upload(&tables::steps(numbers, plan, words))?,
         ];
 
         let (program, threads) = carry()?;
-        //LAB
-        if std::env::var("LOG").is_ok() { eprintln!("{}", queue.build_log(&program)); }
-        //END
         let kernel = |name| queue.kernel(&program, name, threads);
         let slots = (plan.words() / CHAIN) as usize * (1 + usize::from(variant.wide_carry));
-        let hand_over = || Ok((kernel("carry")?, queue.filled(slots / 2, EMPTY_SLOTS)?));
         let carry = CarryPass {
-            enter: kernel("enter")?,
-            leave: kernel("leave")?,
+            carry: kernel("carry")?,
             add: kernel("add_registers")?,
-            carry: variant.hand_over.then(hand_over).transpose()?,
-            tables: CarryTables { buffers, bits: words.bits(), wide_phases: words.wide_phases() },
+            tables,
+            mailbox: queue.filled(if variant.hand_over { slots / 2 } else { 1 }, EMPTY_SLOTS)?,
+            hand_over: variant.hand_over,
+            words: *words,
             status: queue.filled(2, 0)?,
             columns: plan.columns(),
             add_groups: (plan.words() / CHAIN).div_ceil(threads),
@@ -209,12 +209,8 @@ pub fn prepare(
             })
         });
         let (program, threads) = square()?;
-        //LAB
-        if std::env::var("LOG").is_ok() { eprintln!("{}", queue.build_log(&program)); }
-        //END
         let square = SquarePass {
             square: queue.kernel(&program, "square", threads)?,
-            multiply: queue.kernel(&program, "multiply", threads)?,
             roots,
             twists,
             groups: plan.rows() * plan.middle,

@@ -58,7 +58,14 @@ impl Defines {
         }
         self.set("INNER_RADIX", shape.inner_radix());
         self.set("POINTS", shape.points());
-        self.set("ROUNDS", shape.outer_radices().iter().fold(1, |most, &r| shape.rounds(r).max(most)));
+        self.set(
+            "MOST_POINTS",
+            shape.radices.iter().fold(2 * shape.inner_radix(), |most, &r| most.max(r)),
+        );
+        self.set(
+            "ROUNDS",
+            shape.outer_radices().iter().fold(1, |most, &r| shape.rounds(r).max(most)),
+        );
         self.set("Part", ["uint", "ulong", "ulong2"][shape.part_bytes as usize / 8]);
     }
 
@@ -76,7 +83,8 @@ impl Defines {
             match coprime_split(radix) {
                 [1, _] => {
                     let order = u64::from(radix);
-                    let literals = (0..order).map(|k| numbers.cosine_and_sine_literals(k, order).into());
+                    let literals =
+                        (0..order).map(|k| numbers.cosine_and_sine_literals(k, order).into());
                     let (cosines, sines): (Vec<String>, Vec<String>) = literals.unzip();
                     self.set(&format!("COSINES_{radix}"), cosines.join(", "));
                     self.set(&format!("SINES_{radix}"), sines.join(", "));
@@ -130,14 +138,6 @@ pub fn source(plan: &Plan, variant: Variant, pass: Pass) -> Source {
             options += &format!(" -cl-nv-maxrregcount={}", shape.registers);
         }
     }
-    //LAB
-    if variant.nvidia { options += " -cl-nv-verbose"; }
-    for d in std::env::var("X").unwrap_or_default().split(',').filter(|d| !d.is_empty()) {
-        let d = match (d.split_once('.'), pass) { (Some(("c", d)), Pass::Carry) | (Some(("s", d)), Pass::Square) | (Some(("m", d)), Pass::Middle) => d, (None, _) => d, _ => continue };
-        let (k, v) = d.split_once('=').unwrap_or((d, "1"));
-        defines.set(&format!("X_{k}"), v);
-    }
-    //END
     let number_type = match plan.arithmetic {
         Arithmetic::Fp64 => kernel_files!("device.cl", "fp64.cl"),
         Arithmetic::Ntt => kernel_files!("device.cl", "m61.cl", "m31.cl", "ntt.cl"),

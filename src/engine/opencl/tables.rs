@@ -42,26 +42,32 @@ pub fn numbers(arithmetic: Arithmetic) -> Box<dyn Numbers> {
     }
 }
 
-/// Each root of `shape` as k and its order.
-fn root_angles(shape: &Shape) -> Vec<(u64, u64)> {
-    let mut angles = Vec::new();
+pub fn roots(numbers: &dyn Numbers, shape: &Shape, with_inverses: bool) -> Vec<u64> {
+    // Each entry's angle as k and its order, and whether it is stored as a twist.
+    let mut entries = Vec::new();
     let mut blocks = 1;
-    for (stage, &radix) in shape.radices.iter().enumerate() {
-        let is_inner = stage + 1 == shape.radices.len();
-        angles.extend((0..blocks * radix).map(|at| {
-            let (block, i) = if is_inner { (at % blocks, at / blocks) } else { (at / radix, at % radix) };
-            (u64::from(shape.block_frequency(stage, block) * i), u64::from(blocks * radix))
-        }));
+    for (stage, &radix) in shape.outer_radices().iter().enumerate() {
+        let angle = |at| shape.block_frequency(stage, at / radix) * (at % radix);
+        entries.extend((0..blocks * radix).map(|at| (angle(at), blocks * radix, false)));
         blocks *= radix;
     }
-    angles
-}
+    let (stage, inner) = (shape.radices.len() - 2, shape.inner_radix());
+    let last = shape.radices[stage];
+    let fine = |at| shape.block_frequency(stage, at / inner) * (at % inner);
+    entries.extend((0..shape.length() / last).map(|at| (fine(at), shape.length(), true)));
+    entries.extend((0..inner * last).map(|at| (at / last * (at % last), inner * last, false)));
 
-pub fn roots(numbers: &dyn Numbers, shape: &Shape, with_inverses: bool) -> Vec<u64> {
-    let angles = root_angles(shape);
-    let mut table: Vec<u64> = angles.iter().flat_map(|&(k, order)| numbers.root(k, order)).collect();
+    let mut table = Vec::new();
+    for &(k, order, is_twist) in &entries {
+        let (k, order) = (k.into(), order.into());
+        table.extend(if is_twist { numbers.twist(k, order) } else { numbers.root(k, order) });
+    }
     if with_inverses {
-        table.extend(angles.iter().flat_map(|&(k, order)| numbers.inverse_root(k, order, 1)));
+        table.extend(
+            entries
+                .iter()
+                .flat_map(|&(k, order, _)| numbers.inverse_root(k.into(), order.into(), 1)),
+        );
     }
     table
 }
@@ -110,13 +116,15 @@ pub fn middle_twists(numbers: &dyn Numbers, plan: &Plan) -> Vec<u64> {
 fn place(numbers: &dyn Numbers, words: &Words, word: u32, divisor: u32) -> [u64; 3] {
     let phase = words.phase(word);
     let [up, down] = numbers.weights(phase, words.count(), divisor);
-    [up, down, phase.into()]
+    // Rounded up, so that a sum of three never falls short of a phase that it should equal.
+    [up, down, (u64::from(phase) << 32).div_ceil(words.count().into())]
 }
 
 pub fn places(numbers: &dyn Numbers, plan: &Plan, words: &Words) -> Vec<u64> {
     let shape = &plan.carry;
     let outer_stages = shape.outer_radices().len();
-    let units = (0..shape.units()).map(|unit| shape.block_frequency(outer_stages, unit) * plan.columns());
+    let units =
+        (0..shape.units()).map(|unit| shape.block_frequency(outer_stages, unit) * plan.columns());
     let chains = units.chain(0..plan.columns());
     chains.flat_map(|chain| place(numbers, words, chain * CHAIN, 1)).collect()
 }
@@ -124,6 +132,7 @@ pub fn places(numbers: &dyn Numbers, plan: &Plan, words: &Words) -> Vec<u64> {
 /// These also divide by the number of points, which the transforms have multiplied by.
 pub fn steps(numbers: &dyn Numbers, plan: &Plan, words: &Words) -> Vec<u64> {
     let chain_distance = plan.carry.units() * plan.columns() * CHAIN;
-    let held = (0..plan.carry.inner_radix() * CHAIN).map(|i| i / CHAIN * chain_distance + i % CHAIN);
+    let held =
+        (0..plan.carry.inner_radix() * CHAIN).map(|i| i / CHAIN * chain_distance + i % CHAIN);
     held.flat_map(|word| place(numbers, words, word, plan.words() / 2)).collect()
 }

@@ -13,6 +13,7 @@ pub const CHAIN: u32 = 4;
 /// Chains converted at a time, so that a register never stands whole in host memory.
 const BATCH: usize = 1 << 17;
 
+#[derive(Clone, Copy)]
 pub struct Words {
     p: Exponent,
     count: u32,
@@ -33,11 +34,21 @@ impl Words {
         self.p.get() / self.count
     }
 
+    pub fn exponent(&self) -> Exponent {
+        self.p
+    }
+
+    /// The fractional part of the bits in a word, in units of 2^-32.
+    pub fn fraction(&self) -> u32 {
+        ((u64::from(self.wide_phases()) << 32) / u64::from(self.count)) as u32
+    }
+
     /// Words whose phase is below this have one bit more.
-    pub fn wide_phases(&self) -> u32 {
+    fn wide_phases(&self) -> u32 {
         self.p.get() % self.count
     }
 
+    /// In units of 1 / count.
     pub fn phase(&self, word: u32) -> u32 {
         let count = u64::from(self.count);
         (u64::from(word) * (count - u64::from(self.wide_phases())) % count) as u32
