@@ -118,20 +118,24 @@ impl Folder {
 
     /// Refuses to start a test whose checkpoints would not fit.
     pub fn check_space(&self, job: &Job) -> Result<()> {
+        match rustix::fs::statvfs(&self.path) {
+            // Some network file systems report no size at all.
+            Ok(disk) if disk.f_blocks > 0 => self.check_fit(job, disk.f_bavail * disk.f_frsize),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_fit(&self, job: &Job, free_bytes: u64) -> Result<()> {
         let (values, products) = job.kind().widths();
         let each = 2 * (values + products) * job.exponent.bytes();
         let present = series(&self.path, &stem(job.kind()))?.len().min(KEEP);
-        let needed = (each * (KEEP + 1 - present)) as u64;
-        match rustix::fs::statvfs(&self.path) {
-            // Some network file systems report no size at all.
-            Ok(disk) if disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize < needed => {
-                Err(Error::Storage(format!(
-                    "the disk that holds {} is too full: checkpoints need {} MB more",
-                    self.path.display(),
-                    (needed - disk.f_bavail * disk.f_frsize).div_ceil(1_000_000)
-                )))
-            }
-            _ => Ok(()),
+        match ((each * (KEEP + 1 - present)) as u64).saturating_sub(free_bytes) {
+            0 => Ok(()),
+            lacking => Err(Error::Storage(format!(
+                "the disk that holds {} is too full: checkpoints need {} MB more",
+                self.path.display(),
+                lacking.div_ceil(1_000_000)
+            ))),
         }
     }
 
@@ -232,5 +236,22 @@ fn remove(path: &Path) -> Result<()> {
             Err(Error::storage("remove", path, &cause))
         }
         _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::primality::Test;
+
+    #[test]
+    fn a_test_needs_room_for_four_checkpoints() {
+        let dir = tempfile::tempdir().unwrap();
+        let job = Job { exponent: Exponent::new(136_279_841).unwrap(), test: Test::PRP };
+        let folder = Folder::lock(dir.path(), job.exponent).unwrap().unwrap();
+        let refusal = folder.check_fit(&job, 200_000_000).unwrap_err();
+        assert!(refusal.exit_status() == 4 && refusal.to_string().contains("73 MB more"));
+        fs::write(folder.path().join("prp-00000001.ckpt"), "").unwrap();
+        assert_eq!(folder.check_fit(&job, 210_000_000), Ok(()));
     }
 }
