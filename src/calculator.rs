@@ -3,9 +3,10 @@
 use std::time::{Duration, Instant};
 
 use crate::engine::gmp::Gmp;
-use crate::engine::{self, Engine, ROUNDOFF_LIMIT, Reg, Request};
+use crate::engine::{Engine, ROUNDOFF_LIMIT, Reg, Request};
 use crate::error::{Error, Result};
 use crate::residue::{Exponent, Residue};
+use crate::run::open_engine;
 use crate::watch::{Halt, Watch, Watched};
 
 /// Registers below this one belong to the calculator's own methods.
@@ -35,7 +36,7 @@ impl<'a> Calculator<'a> {
 
     pub fn open(request: Request, watch: &'a dyn Watch) -> Result<Self> {
         let request = Request { tune: false, ..request };
-        let engine = engine::open(&request, &mut |sentence| watch.notice(sentence))?;
+        let engine = open_engine(&request, None, &mut |sentence| watch.notice(sentence))?;
         Ok(Self::new(engine, request, watch))
     }
 
@@ -61,6 +62,25 @@ impl<'a> Calculator<'a> {
         task(self)
     }
 
+    /// The answer of `task` if it is `right`, and `None` if two engines in a row give the same
+    /// wrong one. That tells a bad file from a bad device.
+    pub fn confirm<T: PartialEq>(
+        &mut self,
+        mut task: impl FnMut(&mut Self) -> Watched<T>,
+        right: impl Fn(&T) -> bool,
+    ) -> Watched<Option<T>> {
+        let mut earlier = None;
+        for _ in 0..ATTEMPTS {
+            match self.persist(&mut task)? {
+                answer if right(&answer) => return Ok(Some(answer)),
+                answer if earlier.as_ref() == Some(&answer) => return Ok(None),
+                answer => earlier = Some(answer),
+            }
+            self.reopen()?;
+        }
+        Err(Error::Device("the device gives a new answer each time it is asked".into()).into())
+    }
+
     pub fn exponent(&self) -> Exponent {
         self.request.exponent
     }
@@ -79,6 +99,12 @@ impl<'a> Calculator<'a> {
     pub fn read(&mut self, reg: Reg) -> Watched<Residue> {
         self.settle()?;
         Ok(self.engine.read(reg)?)
+    }
+
+    /// For a value that no sound input leads to zero, which is what a failing device returns.
+    pub fn read_nonzero(&mut self, reg: Reg) -> Watched<Residue> {
+        let value = Some(self.read(reg)?).filter(|value| !value.is_zero());
+        Ok(value.ok_or_else(|| Error::Device("the device returned zeros".into()))?)
     }
 
     pub fn square(&mut self, reg: Reg, mut count: u64) -> Watched<()> {

@@ -7,17 +7,22 @@ use clap::{Parser, Subcommand};
 use lltest::engine::faulty::Fault;
 use lltest::engine::{DeviceChoice, EngineKind};
 use lltest::error::{Error, Result};
+use lltest::proof::points::MAX_POWER;
+use lltest::queue::runner::Options;
 use lltest::run::{Settings, Stop};
 
-use super::{bench, test, values};
+use super::{bench, export, manual, test, values, verify, work};
 
 const AFTER_HELP: &str = "\
+PRPLL's single-dash options and its config.txt are understood too.
+
 Exit status: 0 finished (prime or not), out of work, or stopped cleanly; 1 a self-test or proof \
 failed; 2 bad usage or input; 3 device trouble; 4 storage trouble.";
 
 /// Tests Mersenne numbers 2^P - 1 for primality on a GPU.
 #[derive(Debug, Parser)]
 #[command(name = "lltest", version, arg_required_else_help = true, after_help = AFTER_HELP)]
+#[command(args_override_self = true)]
 #[command(override_usage = "lltest [OPTIONS] <P>\n       lltest [OPTIONS] <COMMAND>")]
 pub struct Args {
     #[command(subcommand)]
@@ -30,21 +35,33 @@ pub struct Args {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    /// Work through worktodo.txt
+    Work(work::WorkArgs),
+    /// Show every job of the run directory
+    Status(work::PoolArg),
+    /// Check a PRP proof
+    Verify(verify::VerifyArgs),
+    /// Write unfinished tests as saves that PRPLL can resume
+    Export(export::ExportArgs),
     /// Measure the time per iteration, checks included
     Bench(bench::BenchArgs),
     /// List the OpenCL devices
     Devices,
+    /// Print a shell's completion script
+    Completions(manual::CompletionsArgs),
+    /// Print the manual page
+    Man,
 }
 
 /// Flags that go before or after any command.
 #[derive(Debug, clap::Args)]
 pub struct Common {
-    /// The run directory: results.txt, lltest.log, and checkpoints under D/P/
+    /// The run directory: worktodo.txt, results.txt, proof/, and checkpoints under D/P/
     #[arg(long, global = true, value_name = "D", default_value = ".")]
     pub dir: PathBuf,
-    /// A device's number, UUID or PCI address [default: the best GPU]
-    #[arg(long, global = true, value_name = "N|ID")]
-    pub device: Option<DeviceChoice>,
+    /// A device's number, UUID or PCI address; for `work`, a list of them or `all` [default: the best GPU]
+    #[arg(long, global = true, value_name = "N|ID|all", value_parser = values::devices)]
+    pub device: Option<Devices>,
     /// Use this engine or refuse
     #[arg(long, global = true, value_name = "fp64|ntt|gmp", value_parser = values::engine)]
     pub engine: Option<EngineKind>,
@@ -66,15 +83,63 @@ pub struct Common {
     /// Write only JSON lines to standard output
     #[arg(long, global = true)]
     pub json: bool,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+/// What becomes of a finished test.
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Results and proofs")]
+pub struct Output {
+    /// The power of a PRP proof, or 0 for none [default: what GIMPS wants for the exponent]
+    #[arg(long, global = true, value_name = "POWER")]
+    #[arg(value_parser = clap::value_parser!(u32).range(..=i64::from(MAX_POWER)))]
+    proof: Option<u32>,
+    /// The most disk that a test's proof residues may take, such as 20G
+    #[arg(long, global = true, value_name = "BYTES", value_parser = values::bytes)]
+    proof_cap: Option<u64>,
+    /// Keep proof residues under this folder [default: the run directory]
+    #[arg(long, global = true, value_name = "D")]
+    proof_dir: Option<PathBuf>,
+    /// The results file [default: results.txt in the run directory or the pool]
+    #[arg(long, global = true, value_name = "FILE")]
+    results: Option<PathBuf>,
+    /// Your PrimeNet user name, for results
+    #[arg(long, global = true, value_name = "NAME")]
+    user: Option<String>,
+    /// This computer's name, for results
+    #[arg(long, global = true, value_name = "NAME")]
+    computer: Option<String>,
+    /// Keep a finished test's checkpoints and proof residues
+    #[arg(long, global = true)]
+    keep: bool,
+}
+
+/// The value of `--device`.
+#[derive(Clone, Debug)]
+pub enum Devices {
+    All,
+    These(Vec<DeviceChoice>),
 }
 
 impl Common {
+    pub fn options(&self) -> Options {
+        let Output { proof, proof_cap, proof_dir, results, user, computer, keep } =
+            self.output.clone();
+        let dir = self.dir.clone();
+        Options { dir, pool: None, results, proof, proof_cap, proof_dir, user, computer, keep }
+    }
+
     pub fn settings(&self, stop: Stop) -> Result<Settings> {
         if self.engine == Some(EngineKind::Gmp) && self.fft.is_some() {
             return Err(Error::Input("--fft does not apply to --engine gmp".into()));
         }
         Ok(Settings {
-            device: self.device.clone().unwrap_or_default(),
+            // One test runs on one device.
+            device: match &self.device {
+                Some(Devices::These(devices)) => devices.first().cloned().unwrap_or_default(),
+                _ => DeviceChoice::Best,
+            },
             engine: self.engine,
             length: self.fft,
             iters: self.iters,

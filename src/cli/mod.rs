@@ -2,40 +2,71 @@
 
 mod args;
 mod bench;
+mod compat;
 mod console;
 mod devices;
+mod export;
+mod manual;
+mod status;
 mod test;
 mod values;
+mod verify;
+mod work;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
-use lltest::error::Result;
+use clap::CommandFactory;
+use lltest::run::{Report, Stop};
+use lltest::watch::{Halt, Watched};
 
 use args::{Args, Command};
 use console::Console;
 
 pub fn main() -> ExitCode {
-    let args = Args::parse();
-    let console = Console::new(args.common.json);
-    match dispatch(&args, &console) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
+    let console = Console::new(false);
+    let (console, outcome) = match compat::parse(std::env::args_os().collect(), &console) {
+        Ok(Some(args)) => {
+            let console = Console::new(args.common.json);
+            let outcome = dispatch(&args, &console);
+            if outcome == Err(Halt::Stopped) {
+                say_how_to_resume(&args, &console);
+            }
+            (console, outcome)
+        }
+        other => (console, other.map(drop).map_err(Halt::Error)),
+    };
+    match outcome {
+        Ok(()) | Err(Halt::Stopped) => ExitCode::SUCCESS,
+        Err(Halt::Error(error)) => {
             console.error(&error);
             ExitCode::from(error.exit_status())
         }
     }
 }
 
-fn dispatch(args: &Args, console: &Console) -> Result<()> {
+fn dispatch(args: &Args, console: &Console) -> Watched<()> {
     let common = &args.common;
     match (&args.command, args.test.exponent) {
         (None, Some(exponent)) => test::run(exponent, &args.test, common, console),
-        (Some(Command::Bench(bench)), None) => bench::run(bench, common, console),
-        (Some(Command::Devices), None) => devices::run(console),
+        (Some(Command::Work(work)), None) => work::run(work, common, console),
+        (Some(Command::Status(pool)), None) => Ok(status::run(pool, common, console)?),
+        (Some(Command::Verify(verify)), None) => verify::run(verify, common, console),
+        (Some(Command::Export(export)), None) => export::run(export, common, console),
+        (Some(Command::Bench(bench)), None) => Ok(bench::run(bench, common, console)?),
+        (Some(Command::Devices), None) => Ok(devices::run(console)?),
+        (Some(Command::Completions(shell)), None) => Ok(manual::completions(shell)?),
+        (Some(Command::Man), None) => Ok(manual::man()?),
         _ => {
             let usage = "give either an exponent, as in `lltest 86243`, or a command";
             Args::command().error(clap::error::ErrorKind::MissingRequiredArgument, usage).exit()
         }
     }
+}
+
+fn say_how_to_resume(args: &Args, console: &Console) {
+    console.end_progress();
+    console.notice(&match Stop::install(&args.common.dir).file() {
+        Some(file) => format!("to resume, delete {} and run the same command", file.display()),
+        None => "to resume, run the same command".into(),
+    });
 }

@@ -1,17 +1,20 @@
 //! `lltest P`: one exponent, to a definite answer.
 
 use lltest::engine::EngineKind;
-use lltest::error::{Error, Result};
-use lltest::gimps::result::{ResultLine, append_once};
+use lltest::error::Error;
 use lltest::primality::{Job, Shift, Test};
+use lltest::queue::order::Order;
+use lltest::queue::runner::{Done, Runner};
 use lltest::residue::Exponent;
-use lltest::run::{self, Outcome, Reached, Report, Stop};
+use lltest::run::{Reached, Report, Stop};
 use lltest::store::folder::Folder;
+use lltest::watch::Watched;
 use rug::Integer;
 use serde::Serialize;
+use serde_json::value::RawValue;
 
 use super::args::Common;
-use super::console::{Console, counted};
+use super::console::Console;
 use super::values;
 
 #[derive(Debug, clap::Args)]
@@ -53,37 +56,28 @@ impl TestArgs {
     }
 }
 
-pub fn run(p: Exponent, args: &TestArgs, common: &Common, console: &Console) -> Result<()> {
+pub fn run(p: Exponent, args: &TestArgs, common: &Common, console: &Console) -> Watched<()> {
     if let Some(q) = p.factor().filter(|_| args.factors.is_empty()) {
         answer_composite_exponent(p, q, console);
         return Ok(());
     }
     let jobs = args.jobs(p);
     jobs.iter().try_for_each(Job::validate)?;
-    let settings = common.settings(Stop::install(&common.dir))?;
+    let options = &common.options();
+    let runner =
+        Runner { options, settings: common.settings(Stop::install(&common.dir))?, report: console };
     let folder = Folder::lock(&common.dir, p)?.ok_or_else(|| {
         Error::Storage(format!("another lltest is testing M{p} in {}", common.dir.display()))
     })?;
     console.open_log(&common.dir);
     let mut done = Vec::new();
-    for job in &jobs {
-        let last = match run::run(job, &folder, &settings, console, &mut ())? {
-            Outcome::Finished(reached) => reached.checkpoint,
-            Outcome::Paused(reached) => {
-                answer_pause(&reached, console);
-                return Ok(());
-            }
-            Outcome::Stopped => {
-                say_how_to_resume(&settings.stop, console);
-                return Ok(());
-            }
+    for job in jobs {
+        let Done::Finished(ending, _) = perform(&runner, &Order::direct(job), &folder, console)?
+        else {
+            return Ok(());
         };
-        let line = ResultLine::new(job, &last);
-        let written = append_once(&common.dir.join("results.txt"), &line.to_json());
-        answer_result(job, &line, last.errors.total(), console);
-        written?;
-        let prime = line.status == "P";
-        done.push((last.kind, prime));
+        let prime = ending.prime;
+        done.push((ending, prime));
         if !prime {
             break;
         }
@@ -95,15 +89,27 @@ pub fn run(p: Exponent, args: &TestArgs, common: &Common, console: &Console) -> 
         );
     }
     // Only now, so that a run stopped during LL finds the PRP test finished.
-    done.into_iter().try_for_each(|(kind, prime)| folder.retire(kind, prime))
+    Ok(done.iter().try_for_each(|(ending, _)| ending.close(&common.dir, &folder))?)
 }
 
-pub fn say_how_to_resume(stop: &Stop, console: &Console) {
-    console.end_progress();
-    console.notice(&match stop.file() {
-        Some(file) => format!("to resume, delete {} and run the same command", file.display()),
-        None => "to resume, run the same command".into(),
-    });
+/// Runs a job, publishes its result, and says what came of it.
+pub fn perform(
+    runner: &Runner,
+    order: &Order,
+    folder: &Folder,
+    console: &Console,
+) -> Watched<Done> {
+    let done = runner.perform(order, folder)?;
+    match &done {
+        Done::Paused(reached) => answer_pause(reached, console),
+        Done::Refused(_) => (),
+        Done::Finished(ending, _) => {
+            let published = ending.publish(&runner.options.dir, runner);
+            console.answer(&ending.summary, &serde_json::from_str::<&RawValue>(&ending.line).ok());
+            published?;
+        }
+    }
+    Ok(done)
 }
 
 fn answer_composite_exponent(p: Exponent, q: u32, console: &Console) {
@@ -120,7 +126,7 @@ fn answer_composite_exponent(p: Exponent, q: u32, console: &Console) {
     console.answer(&format!("2^{p} - 1 is composite: {reason}"), &line);
 }
 
-pub fn answer_pause(reached: &Reached, console: &Console) {
+fn answer_pause(reached: &Reached, console: &Console) {
     #[derive(Serialize)]
     #[serde(rename_all = "kebab-case")]
     struct Line {
@@ -146,22 +152,4 @@ pub fn answer_pause(reached: &Reached, console: &Console) {
     let text =
         format!("M{exponent} {kind}: res64 {res64} at iteration {iteration}, checked and saved");
     console.answer(&text, &line);
-}
-
-pub fn answer_result(job: &Job, line: &ResultLine, errors: u64, console: &Console) {
-    let p = job.exponent;
-    let number = match &line.known_factors[..] {
-        [] => format!("2^{p} - 1"),
-        factors => format!("(2^{p} - 1)/{}", factors.join("/")),
-    };
-    let (verdict, residue) = match (line.status, &job.test) {
-        ("P", Test::Ll { .. }) => ("prime", String::new()),
-        ("P", _) => ("a probable prime", String::new()),
-        _ => ("composite", format!(", res64 {}", line.res64)),
-    };
-    let errors = match errors {
-        0 => String::new(),
-        count => format!(", {} corrected", counted(count, "error")),
-    };
-    console.answer(&format!("{number} is {verdict} ({}{residue}{errors})", job.kind()), line);
 }

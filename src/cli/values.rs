@@ -7,6 +7,8 @@ use lltest::primality::Shift;
 use lltest::residue::Exponent;
 use rug::Integer;
 
+use super::args::Devices;
+
 type Parsed<T> = Result<T, String>;
 
 fn is_digits(text: &str) -> bool {
@@ -44,6 +46,25 @@ pub fn length(text: &str) -> Parsed<u32> {
     }
 }
 
+/// A number of bytes: k, M, G and T are powers of 1000, and Ki, Mi, Gi and Ti of 1024.
+pub fn bytes(text: &str) -> Parsed<u64> {
+    let lower = text.to_ascii_lowercase();
+    let unit = lower.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let number = lower[..lower.len() - unit.len()].parse::<f64>().ok();
+    let unit = unit.trim().strip_suffix('b').unwrap_or(unit.trim());
+    let (unit, step) = unit.strip_suffix('i').map_or((unit, 1000.0), |unit| (unit, 1024.0));
+    let steps = ["", "k", "m", "g", "t"].iter().position(|&name| name == unit);
+    let bytes = number.zip(steps).map(|(number, steps)| number * f64::powi(step, steps as i32));
+    bytes.map(|bytes| bytes as u64).ok_or_else(|| "expected a size such as 20G or 500MiB".into())
+}
+
+pub fn devices(text: &str) -> Parsed<Devices> {
+    Ok(match text.eq_ignore_ascii_case("all") {
+        true => Devices::All,
+        false => Devices::These(text.split(',').flat_map(|name| name.trim().parse()).collect()),
+    })
+}
+
 pub fn seconds(text: &str) -> Parsed<Duration> {
     let duration = text.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
     duration.ok_or_else(|| "expected a number of seconds, 0 or more".into())
@@ -64,6 +85,13 @@ pub fn factor(text: &str) -> Parsed<Integer> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn sizes_have_decimal_and_binary_units() {
+        let sizes = ["7", "1.5k", "20G", "2 MiB", "1tb"].map(|text| bytes(text).unwrap());
+        assert_eq!(sizes, [7, 1500, 20_000_000_000, 2 << 20, 1_000_000_000_000]);
+        assert!(["", "G", "-1G", "1X", "1,5G"].iter().all(|text| bytes(text).is_err()));
+    }
 
     #[test]
     fn lengths_are_whole_numbers_of_words() {

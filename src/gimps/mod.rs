@@ -1,6 +1,9 @@
 //! The file formats that GIMPS programs share.
 
+pub mod exchange;
+pub mod flags;
 pub mod owl;
+pub mod progress;
 pub mod result;
 pub mod text;
 pub mod worktodo;

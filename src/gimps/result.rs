@@ -1,24 +1,32 @@
 //! Result lines as GIMPS reads them.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use serde::Serialize;
+use sha3::{Digest, Sha3_256};
 
 use crate::error::{Error, Result};
 use crate::primality::{Errors, Job, Kind, Test};
+use crate::proof::Built;
 use crate::store::checkpoint::Checkpoint;
 
 /// It depends only on the job and its final checkpoint, so a rerun gives the same text.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct ResultLine {
-    /// "P" or "C".
-    pub status: &'static str,
+    /// "P" or "C"; a Cert has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<&'static str>,
     pub exponent: u32,
     pub worktype: &'static str,
-    pub res64: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub res64: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sha3_hash: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub squarings: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub res2048: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -30,7 +38,7 @@ pub struct ResultLine {
     pub error_code: String,
     pub errors: ErrorCounts,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub proof: Option<serde_json::Value>,
+    pub proof: Option<Proof>,
     pub program: Program,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub user: Option<String>,
@@ -39,6 +47,20 @@ pub struct ResultLine {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub aid: Option<String>,
     pub timestamp: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Proof {
+    version: u32,
+    power: u32,
+    hashsize: u32,
+    md5: String,
+}
+
+impl From<&Built> for Proof {
+    fn from(built: &Built) -> Self {
+        Self { version: 2, power: built.power, hashsize: 64, md5: built.md5.clone() }
+    }
 }
 
 /// Spelt as Prime95 spells those that it has.
@@ -74,7 +96,7 @@ pub struct Program {
 }
 
 impl ResultLine {
-    /// The result of a PRP or LL `job`, whose final checkpoint is `last`.
+    /// The result of `job`, whose final checkpoint is `last`.
     pub fn new(job: &Job, last: &Checkpoint) -> Self {
         let verdict = job.verdict(&last.verified);
         let (residue_type, known_factors) = match &job.test {
@@ -89,11 +111,18 @@ impl ResultLine {
         let plain_ll = last.kind == Kind::Ll;
         let (gerbicz, jacobi) = ((!plain_ll).then_some(gerbicz), plain_ll.then_some(jacobi));
         let time = jiff::Timestamp::from_second(last.saved_at).unwrap_or_default();
+        let cert = matches!(job.test, Test::Cert { .. });
+        let hash = || {
+            let digest = Sha3_256::digest(verdict.residue.to_bytes());
+            digest.iter().rev().map(|byte| format!("{byte:02x}")).collect()
+        };
         Self {
-            status: if verdict.prime { "P" } else { "C" },
+            status: (!cert).then_some(if verdict.prime { "P" } else { "C" }),
             exponent: job.exponent.get(),
             worktype: last.kind.worktype(),
-            res64: format!("{:016x}", verdict.residue.res64()),
+            res64: (!cert).then(|| format!("{:016x}", verdict.residue.res64())),
+            sha3_hash: cert.then(hash),
+            squarings: cert.then_some(last.end),
             res2048: residue_type.map(|_| format!("{low_bits:0512x}")),
             residue_type,
             known_factors,
@@ -115,6 +144,35 @@ impl ResultLine {
         }
     }
 
+    pub fn is_prime(&self) -> bool {
+        self.status == Some("P")
+    }
+
+    /// The result in words.
+    pub fn summary(&self, last: &Checkpoint) -> String {
+        let p = self.exponent;
+        let number = match &self.known_factors[..] {
+            [] => format!("2^{p} - 1"),
+            factors => format!("(2^{p} - 1)/{}", factors.join("/")),
+        };
+        let mut facts = vec![last.kind.to_string()];
+        facts.extend(self.res64.iter().filter(|_| !self.is_prime()).map(|r| format!("res64 {r}")));
+        facts.extend(self.sha3_hash.iter().map(|hash| format!("SHA3 {hash}")));
+        facts.extend(self.proof.iter().map(|proof| format!("proof of power {}", proof.power)));
+        facts.extend(match last.errors.total() {
+            0 => None,
+            1 => Some("1 error corrected".into()),
+            count => Some(format!("{count} errors corrected")),
+        });
+        let verdict = match (last.kind, self.is_prime()) {
+            (Kind::Cert(_), _) => "has its certification done",
+            (Kind::Prp, true) => "is a probable prime",
+            (_, true) => "is prime",
+            (_, false) => "is composite",
+        };
+        format!("{number} {verdict} ({})", facts.join(", "))
+    }
+
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("a result is plain data")
     }
@@ -133,19 +191,28 @@ fn error_code(errors: &Errors) -> u32 {
     fields.iter().map(|&(count, at, bits)| count.min((1 << bits) - 1) << at).sum()
 }
 
-/// Appends `line` and syncs it, unless the file already has that line.
-pub fn append_once(path: &Path, line: &str) -> Result<()> {
+/// Appends `line` and syncs it, unless it is there already. That would be after the first `known`
+/// bytes, unless the file has been cut since.
+pub fn append_once(path: &Path, line: &str, known: u64) -> Result<()> {
     let attempt = || -> io::Result<()> {
         let mut file = File::options().read(true).append(true).create(true).open(path)?;
-        file.lock()?;
-        let mut old = Vec::new();
-        file.read_to_end(&mut old)?;
-        if !old.split(|&byte| byte == b'\n').any(|old| old.trim_ascii() == line.as_bytes()) {
-            let unfinished = old.last().is_some_and(|&byte| byte != b'\n');
-            let text = format!("{}{line}\n", if unfinished { "\n" } else { "" });
+        let length = file.metadata()?.len();
+        let start = if known <= length { known.saturating_sub(1) } else { 0 };
+        let mut tail = Vec::new();
+        file.seek(SeekFrom::Start(start))?;
+        file.read_to_end(&mut tail)?;
+        let mut lines = tail.split(|&byte| byte == b'\n');
+        if !lines.any(|old| old.trim_ascii() == line.as_bytes()) {
+            let whole = format!("{line}\n");
+            // A power cut may have left the start of this very line.
+            let text = match tail.rsplit(|&byte| byte == b'\n').next().unwrap_or_default() {
+                unfinished if whole.as_bytes().starts_with(unfinished) => {
+                    whole.as_bytes()[unfinished.len()..].to_vec()
+                }
+                _ => format!("\n{whole}").into_bytes(),
+            };
             // Half a line would stop AutoPrimeNet from reporting any result.
-            file.write_all(text.as_bytes())
-                .inspect_err(|_| drop(file.set_len(old.len() as u64)))?;
+            file.write_all(&text).inspect_err(|_| drop(file.set_len(length)))?;
         }
         file.sync_all()?;
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());

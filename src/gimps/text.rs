@@ -111,10 +111,8 @@ impl Text {
             let ending = (start..self.bytes.len()).step_by(width).find(ends_line);
             let range = start..ending.map_or(self.bytes.len(), |at| at + width);
             start = range.end;
-            // Joined files have marks inside, and DOS editors end a file with Ctrl-Z.
-            let blank =
-                |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '\x1a');
-            let text = self.encoding.decode(&self.bytes[range.clone()]).trim_matches(blank).into();
+            let text =
+                self.encoding.decode(&self.bytes[range.clone()]).trim_matches(is_blank).into();
             (!range.is_empty()).then_some(Line { number, text, range })
         })
     }
@@ -141,6 +139,11 @@ impl Text {
         self.bytes.extend(self.encoding.encode(line));
         self.bytes.extend(ending);
     }
+}
+
+/// Joined files have byte order marks inside, and DOS editors end a file with Ctrl-Z.
+pub fn is_blank(c: char) -> bool {
+    c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '\x1a')
 }
 
 #[cfg(test)]

@@ -33,6 +33,14 @@ pub struct Assignment {
     pub aid: Option<String>,
 }
 
+impl Assignment {
+    /// Whether one result answers both.
+    pub fn is_same_work(&self, other: &Self) -> bool {
+        let both_ll = matches!((&self.task, &other.task), (Task::Ll { .. }, Task::Ll { .. }));
+        self.exponent == other.exponent && (both_ll || self.task == other.task)
+    }
+}
+
 /// `None` for a line that holds no work. An error is the reason why we cannot run the line.
 pub fn parse(line: &str) -> Result<Option<Assignment>, String> {
     if line.len() > MAX_LINE_BYTES {

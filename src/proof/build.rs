@@ -25,16 +25,15 @@ pub struct Built {
     pub md5: String,
 }
 
-/// Writes to `path` the best proof that holds, up to the power in `wanted`, of the final residue
-/// `last`. `None` if there is none: no fault of the residues or the disk is an error.
+/// Writes beside the residues the best proof that holds, up to the power in `wanted`, of the final
+/// residue `last`. `None` if there is none: no fault of the residues or the disk is an error.
 pub fn build(
     wanted: &Header,
     last: &Residue,
     residues: &Residues,
-    path: &Path,
     calculator: &mut Calculator,
 ) -> Watched<Option<Built>> {
-    let watch = calculator.watch;
+    let (watch, path) = (calculator.watch, &residues.proof_path());
     // The first failure may be the device's. If it recurs, a residue is wrong.
     for lower in [false, true] {
         let middles = calculator

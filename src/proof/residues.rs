@@ -35,6 +35,11 @@ impl Residues {
         &self.ours
     }
 
+    /// Where the proof waits until it is published.
+    pub fn proof_path(&self) -> PathBuf {
+        self.ours.join("proof")
+    }
+
     fn header(&self, k: u64) -> String {
         format!("lltest residue 1 {} {k}\n", self.exponent)
     }
@@ -86,6 +91,7 @@ impl Residues {
     /// Deletes all of ours.
     pub fn clear(&self) {
         let _ = fs::remove_dir_all(&self.ours);
+        let _ = self.ours.parent().map(fs::remove_dir);
     }
 
     /// Bytes that we may still write where the residues go.

@@ -12,7 +12,7 @@ use crate::watch::{Halt, Notes, Watched};
 
 /// A finished test with its residues on disk.
 struct Finished {
-    dir: tempfile::TempDir,
+    _dir: tempfile::TempDir,
     residues: Residues,
     last: Residue,
     power: u32,
@@ -33,7 +33,7 @@ impl Finished {
         }
         assert_eq!(collector.sync(), power);
         drop(collector);
-        Self { dir, residues, last, power, notes }
+        Self { _dir: dir, residues, last, power, notes }
     }
 
     fn calculator(&self, engine: impl Engine + 'static) -> Calculator<'_> {
@@ -44,9 +44,9 @@ impl Finished {
 
     fn build_on(&self, engine: impl Engine + 'static) -> Option<Built> {
         let header = Header::new(self.last.exponent(), &[], self.power);
-        let path = self.dir.path().join("proof");
+        let path = self.residues.proof_path();
         let calculator = &mut self.calculator(engine);
-        let built = build(&header, &self.last, &self.residues, &path, calculator).unwrap();
+        let built = build(&header, &self.last, &self.residues, calculator).unwrap();
         assert_eq!(path.exists(), built.is_some());
         built
     }
@@ -78,7 +78,7 @@ fn a_proof_has_the_known_digest() {
 fn no_changed_bit_and_no_zero_middle_passes() {
     let test = Finished::new(127, 3);
     test.build().unwrap();
-    let proof = fs::read(test.dir.path().join("proof")).unwrap();
+    let proof = fs::read(test.residues.proof_path()).unwrap();
     assert_eq!(test.verify(&proof), Ok(test.last.clone()));
     for bit in 0..proof.len() * 8 {
         let mut bytes = proof.clone();

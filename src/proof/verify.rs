@@ -6,7 +6,6 @@ use super::file::{Challenges, Reader, invalid};
 use super::points::span;
 use crate::calculator::{Calculator, FIRST_FREE};
 use crate::engine::Reg;
-use crate::error::Error;
 use crate::residue::Residue;
 use crate::watch::Watched;
 
@@ -14,25 +13,16 @@ const LOW: Reg = Reg(FIRST_FREE);
 const HIGH: Reg = Reg(FIRST_FREE + 1);
 const MIDDLE: Reg = Reg(FIRST_FREE + 2);
 
-/// Gives the final residue that the proof vouches for, or [`Error::Failed`]. A proof is called
-/// wrong only if two engines in a row find it wrong in the same way.
+/// Gives the final residue that the proof vouches for, or [`crate::error::Error::Failed`].
 pub fn verify<R: Read + Seek>(
     proof: &mut Reader<R>,
     calculator: &mut Calculator,
 ) -> Watched<Residue> {
     proof.header.check_factors()?;
-    let mut earlier = None;
-    for _ in 0..3 {
-        let sides = calculator.persist(|calculator| evaluate(proof, calculator))?;
-        if sides.0 == sides.1 {
-            return Ok(proof.residue(0)?);
-        }
-        if earlier.replace(sides.clone()) == Some(sides) {
-            return Err(invalid("its final squarings do not match").into());
-        }
-        calculator.reopen()?;
-    }
-    Err(Error::Device("the device gave three different answers to one calculation".into()).into())
+    calculator
+        .confirm(|calculator| evaluate(proof, calculator), |(low, high)| low == high)?
+        .ok_or_else(|| invalid("its final squarings do not match"))?;
+    Ok(proof.residue(0)?)
 }
 
 /// Halves the claim `low^(2^squarings) = high` once per middle, and does the squarings left.
@@ -59,10 +49,5 @@ fn evaluate<R: Read + Seek>(
         squarings = span(p, level);
     }
     calculator.square(LOW, squarings)?;
-    match (calculator.read(LOW)?, calculator.read(HIGH)?) {
-        (low, high) if low.is_zero() && high.is_zero() => {
-            Err(Error::Device("the device returned zeros".into()).into())
-        }
-        sides => Ok(sides),
-    }
+    Ok((calculator.read_nonzero(LOW)?, calculator.read_nonzero(HIGH)?))
 }

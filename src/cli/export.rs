@@ -1,0 +1,77 @@
+//! `lltest export`: hands unfinished tests back to PRPLL.
+
+use std::path::PathBuf;
+
+use lltest::error::Error;
+use lltest::gimps::exchange;
+use lltest::primality::Kind;
+use lltest::queue::claim;
+use lltest::queue::runner::Runner;
+use lltest::residue::Exponent;
+use lltest::run::{Report, Stop};
+use lltest::store::folder::{self, Folder};
+use lltest::watch::{Halt, Watched};
+use serde::Serialize;
+
+use super::args::Common;
+use super::console::Console;
+use super::values;
+
+#[derive(Debug, clap::Args)]
+pub struct ExportArgs {
+    /// The exponents [default: every unfinished test]
+    #[arg(value_name = "P", value_parser = values::exponent)]
+    exponents: Vec<Exponent>,
+    /// PRPLL's run directory [default: ours]
+    #[arg(long, value_name = "D")]
+    to: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Line {
+    exponent: Exponent,
+    worktype: &'static str,
+    iteration: u64,
+    file: String,
+}
+
+pub fn run(args: &ExportArgs, common: &Common, console: &Console) -> Watched<()> {
+    let (dir, options) = (&common.dir, &common.options());
+    let watch = Runner { options, settings: common.settings(Stop::default())?, report: console };
+    let all = args.exponents.is_empty();
+    let (mut exported, mut refusal) = (0, None);
+    for exponent in if all { claim::exponents(dir) } else { args.exponents.clone() } {
+        let mut export = || -> Watched<()> {
+            let busy = || Error::Input(format!("M{exponent} is being tested: stop that run first"));
+            let _lock = Folder::lock(dir, exponent)?.ok_or_else(busy)?;
+            let mut tests = folder::peek(dir, exponent);
+            tests.retain(|test| !matches!(test.kind, Kind::Cert(_)));
+            if tests.is_empty() && !all {
+                let dir = dir.display();
+                return Err(Error::Input(format!("{dir} has no checkpoint of M{exponent}")).into());
+            }
+            for test in tests {
+                let (residues, to) = (options.residues(exponent), args.to.as_ref().unwrap_or(dir));
+                let request = watch.settings.request(exponent);
+                let (path, iteration) = exchange::export(&test, &residues, to, &request, &watch)?;
+                let (kind, file) = (test.kind, path.display().to_string());
+                let text = format!("M{exponent} {kind}: wrote {file}, at iteration {iteration}");
+                console
+                    .answer(&text, &Line { exponent, worktype: kind.worktype(), iteration, file });
+                exported += 1;
+            }
+            Ok(())
+        };
+        // One test that cannot be exported does not hold up the others.
+        match export() {
+            Err(Halt::Error(error @ Error::Input(_))) => {
+                refusal.replace(error).inspect(|earlier| console.error(earlier));
+            }
+            outcome => outcome?,
+        }
+    }
+    if exported == 0 && refusal.is_none() {
+        console.notice(&format!("{} has no unfinished test to export", dir.display()));
+    }
+    refusal.map_or(Ok(()), |error| Err(error.into()))
+}

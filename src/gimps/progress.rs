@@ -1,0 +1,50 @@
+//! A test's progress, where AutoPrimeNet looks for it.
+//!
+//! It reads the first line of PRPLL's or gpuowl's saves, in any folder whose name ends in the
+//! exponent. We write that line alone, in a folder where those programs never look.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use super::owl::{Header, Prp};
+use crate::residue::Exponent;
+
+fn folder(dir: &Path, p: Exponent) -> PathBuf {
+    dir.join(format!("progress-{p}"))
+}
+
+/// Replaces the progress shown for a test. AutoPrimeNet divides the time by the iteration, which
+/// therefore must not be 0. `log` is the log that it watches for this work file.
+pub fn show(dir: &Path, log: &Path, header: &Header) -> io::Result<()> {
+    let (p, k) = (header.exponent, header.iteration);
+    let folder = folder(dir, p);
+    fs::create_dir_all(&folder)?;
+    let stale: Vec<_> = fs::read_dir(&folder)?.flatten().map(|file| file.path()).collect();
+    let old_style = match header.prp {
+        Some(Prp { block, res64, errors }) => {
+            format!("OWL PRP 12 {p} {k} {block} {res64:016x} {errors} 0\n")
+        }
+        None => format!("OWL LL 1 E={p} k={k} CRC=0\n"),
+    };
+    // Each of its modes passes over the file that is meant for the other.
+    let name = header.file_name();
+    let paths = [&name, &name.replace('-', "-0")].map(|name| folder.join(name));
+    fs::write(&paths[0], header.line())?;
+    fs::write(&paths[1], old_style)?;
+    stale.iter().filter(|path| !paths.contains(path)).try_for_each(fs::remove_file)?;
+
+    // It takes a log that stands still for a stalled test, and in its gpuowl mode finds the speed
+    // nowhere else.
+    if log.exists() || dir.join("prime.ini").exists() {
+        let now = jiff::Timestamp::now().strftime("%Y%m%d %H:%M:%S");
+        let micros = (header.seconds.unwrap_or(0.0) * 1e6 / k as f64).ceil();
+        let line = format!("{now} {p} OK {k:04} {micros} us/it; by lltest\n");
+        File::options().create(true).append(true).open(log)?.write_all(line.as_bytes())?;
+    }
+    Ok(())
+}
+
+pub fn clear(dir: &Path, p: Exponent) {
+    let _ = fs::remove_dir_all(folder(dir, p));
+}

@@ -1,0 +1,111 @@
+//! A work file, read and changed under AutoPrimeNet's lock.
+
+use std::fs::{self, File};
+use std::io::{self, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use super::lock::FileLock;
+use crate::error::{Error, Result};
+use crate::gimps::text::{Line, Text};
+use crate::gimps::worktodo::{self, Assignment};
+use crate::store::atomic;
+use crate::watch::{Watch, Watched};
+
+pub const NAME: &str = "worktodo.txt";
+
+/// The work files of a run directory: `worktodo.txt`, then PRPLL's `worktodo-N.txt` in order.
+pub fn list(dir: &Path) -> Vec<PathBuf> {
+    let files = fs::read_dir(dir).into_iter().flatten().flatten().map(|file| file.path());
+    let mut files: Vec<_> =
+        files.filter(|path| path.ends_with(NAME) || worker_of(path).is_some()).collect();
+    files.sort_by_key(|path| worker_of(path));
+    files
+}
+
+/// The N of `worktodo-N.txt`.
+pub fn worker_of(path: &Path) -> Option<usize> {
+    path.file_name()?.to_str()?.strip_prefix("worktodo-")?.strip_suffix(".txt")?.parse().ok()
+}
+
+/// `<stem>.<extension>` for `worktodo.txt`, and `<stem>-N.<extension>` for `worktodo-N.txt`.
+pub fn companion(path: &Path, stem: &str, extension: &str) -> PathBuf {
+    let worker = worker_of(path).map(|n| format!("-{n}")).unwrap_or_default();
+    path.with_file_name(format!("{stem}{worker}.{extension}"))
+}
+
+/// Each line that is not blank or a comment, with its job or the reason why we cannot run it.
+pub fn entries(
+    text: &Text,
+) -> impl Iterator<Item = (Line, std::result::Result<Assignment, String>)> {
+    text.lines().filter_map(|line| worktodo::parse(&line.text).transpose().map(|job| (line, job)))
+}
+
+pub struct WorkFile {
+    pub path: PathBuf,
+    pub text: Text,
+    /// The file as we read it, and its length then.
+    original: Option<(File, u64)>,
+    _lock: FileLock,
+}
+
+impl WorkFile {
+    pub fn open(path: &Path, watch: &dyn Watch) -> Watched<Self> {
+        let lock = FileLock::acquire(path, watch)?;
+        let (text, original) = read(path)?;
+        Ok(Self { path: path.into(), text, original, _lock: lock })
+    }
+
+    /// The lines that ask for this work, first the one that it most likely came from. Text is no
+    /// guide, because AutoPrimeNet adds IDs and respells lines while a test runs.
+    pub fn find(&self, wanted: &Assignment) -> Vec<(Line, Assignment)> {
+        let jobs = entries(&self.text).filter_map(|(line, job)| Some((line, job.ok()?)));
+        let mut found: Vec<_> = jobs.filter(|(_, job)| job.is_same_work(wanted)).collect();
+        found.sort_by_key(|(_, job)| job.aid != wanted.aid);
+        found
+    }
+
+    pub fn save(&mut self) -> Result<()> {
+        // Through a symbolic link, not over it.
+        let path = fs::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone());
+        atomic::write(&path, &[self.text.bytes()])?;
+        let Some((mut old, length)) = self.original.take() else { return Ok(()) };
+        let mut carry_over = || {
+            // People append without the lock: keep what they added while we wrote.
+            old.seek(SeekFrom::Start(length))?;
+            io::copy(&mut old, &mut File::options().append(true).open(&path)?)?;
+            // Some file systems have no permissions.
+            let _ = fs::set_permissions(&path, old.metadata()?.permissions());
+            Ok(())
+        };
+        carry_over().map_err(|cause| Error::storage("write", &path, &cause))?;
+        (self.text, self.original) = read(&path)?;
+        Ok(())
+    }
+}
+
+fn read(path: &Path) -> Result<(Text, Option<(File, u64)>)> {
+    let (file, text) = (File::open(path).ok(), Text::read(path)?);
+    let length = text.bytes().len() as u64;
+    Ok((text, file.map(|file| (file, length))))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+    use crate::watch::Notes;
+
+    #[test]
+    fn a_line_appended_without_the_lock_survives_an_edit() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join(NAME);
+        fs::write(&path, "Test=11\nTest=13\n").unwrap();
+        let mut file = WorkFile::open(&path, &Notes::default()).unwrap();
+        File::options().append(true).open(&path).unwrap().write_all(b"Test=17\n").unwrap();
+        let first = file.text.lines().next().unwrap();
+        file.text.remove(&first);
+        file.save().unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), "Test=13\nTest=17\n");
+    }
+}

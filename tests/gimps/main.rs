@@ -1,0 +1,55 @@
+//! The queue, proofs, and working in PRPLL's place.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod kills;
+mod parsers;
+mod proofs;
+mod queue;
+mod takeover;
+
+use std::fs;
+
+use common::Dir;
+use serde_json::Value;
+
+const KEY: &str = "0123456789ABCDEF0123456789ABCDEF";
+
+/// The proof of power 3 for M9941.
+const MD5_9941: &str = "0855fb05e8cd23471f199dbe92b11c44";
+
+impl Dir {
+    fn with(name: &str, content: impl AsRef<[u8]>) -> Self {
+        let dir = Self::new();
+        dir.write(name, content);
+        dir
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.join(name).parent().unwrap()).unwrap();
+        fs::write(self.join(name), content).unwrap();
+    }
+
+    /// The names in a folder, in order, without hidden ones.
+    fn list(&self, folder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.join(folder)).into_iter().flatten().flatten();
+        let mut names: Vec<_> = entries.flat_map(|entry| entry.file_name().into_string()).collect();
+        names.retain(|name| !name.starts_with('.'));
+        names.sort();
+        names
+    }
+
+    fn json(&self, name: &str) -> Vec<Value> {
+        self.read(name).lines().map(|line| serde_json::from_str(line).expect(line)).collect()
+    }
+
+    fn md5(&self, name: &str) -> String {
+        let digest = <md5::Md5 as md5::Digest>::digest(fs::read(self.join(name)).expect(name));
+        digest.iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+}
+
+/// One field of each result.
+fn column(results: &[Value], field: &str) -> Value {
+    results.iter().map(|result| result[field].clone()).collect()
+}
