@@ -19,6 +19,7 @@ const LONGEST_GAP: Duration = Duration::from_secs(60);
 
 pub struct Console {
     json: bool,
+    bar: bool,
     log: RefCell<Option<File>>,
     meter: RefCell<Option<Meter>>,
 }
@@ -32,7 +33,12 @@ struct Meter {
 
 impl Console {
     pub fn new(json: bool) -> Self {
-        Self { json, log: RefCell::default(), meter: RefCell::default() }
+        Self { json, bar: true, log: RefCell::default(), meter: RefCell::default() }
+    }
+
+    /// For one of several workers, whose bars would draw over each other.
+    pub fn without_bar(self) -> Self {
+        Self { bar: false, ..self }
     }
 
     /// From now on, copies everything to `lltest.log` in `dir`.
@@ -100,7 +106,8 @@ impl Report for Console {
         let mut meter = self.meter.borrow_mut();
         let meter = meter.get_or_insert_with(|| {
             let style = ProgressStyle::with_template("{prefix} {wide_bar} {msg}");
-            let bar = ProgressBar::new(end).with_style(style.expect("the template is valid"));
+            let bar = if self.bar { ProgressBar::new(end) } else { ProgressBar::hidden() };
+            let bar = bar.with_style(style.expect("the template is valid"));
             let bar = bar.with_prefix(format!("M{exponent} {kind}"));
             Meter { bar, last_line: Instant::now(), gap: FIRST_LINE }
         });

@@ -81,7 +81,7 @@ pub fn run(args: &WorkArgs, common: &Common, console: &Console) -> Watched<()> {
     let outcomes: Vec<_> = thread::scope(|scope| {
         let start = |(number, device)| {
             scope.spawn(move || {
-                let console = Console::new(common.json);
+                let console = Console::new(common.json).without_bar();
                 console.open_log(dir);
                 work(number, device, &console).inspect_err(|halt| {
                     if let Halt::Error(error) = halt {
