@@ -174,7 +174,9 @@ fn export_residues(
     calculator: &mut Calculator,
 ) -> Watched<()> {
     let p = residues.exponent;
-    for k in points::of_power(p, points::highest_power(p)) {
+    let in_use = |&power: &u32| residues.has(points::span(p, power - 1));
+    let power = (1..=points::highest_power(p)).rfind(in_use).unwrap_or(points::default_power(p));
+    for k in points::of_power(p, power) {
         let value = match k.checked_sub(state.iteration) {
             _ if k > iteration => break,
             Some(ahead) => Some(calculator.persist(|c| squared(&state.value[0], ahead, c))?),

@@ -1,5 +1,6 @@
 //! Keeping a running test's values for its proof, within the disk that there is.
 
+use std::path::Path;
 use std::thread::{self, JoinHandle};
 
 use indicatif::DecimalBytes;
@@ -7,6 +8,7 @@ use indicatif::DecimalBytes;
 use super::points;
 use super::residues::Residues;
 use crate::residue::Residue;
+use crate::store::disk;
 use crate::watch::Watch;
 
 /// Disk left for checkpoints, in residues. Losing a proof's power is better than losing work.
@@ -20,6 +22,7 @@ pub struct Collector<'a> {
     /// Gives the point back if it could not be written, with the cause.
     writing: Option<JoinHandle<Option<(u64, Residue, String)>>>,
     watch: &'a dyn Watch,
+    free_bytes: fn(&Path) -> u64,
 }
 
 impl<'a> Collector<'a> {
@@ -32,8 +35,27 @@ impl<'a> Collector<'a> {
         reached: u64,
         watch: &'a dyn Watch,
     ) -> Self {
+        Self::on_volume(disk::free_bytes, residues, wanted, cap, reached, watch)
+    }
+
+    pub(super) fn on_volume(
+        free_bytes: fn(&Path) -> u64,
+        residues: Residues,
+        wanted: u32,
+        cap: Option<u64>,
+        reached: u64,
+        watch: &'a dyn Watch,
+    ) -> Self {
         let (p, least) = (residues.exponent, points::least_power(wanted));
-        let mut this = Self { residues, power: 0, least, points: Vec::new(), writing: None, watch };
+        let mut this = Self {
+            residues,
+            power: 0,
+            least,
+            points: Vec::new(),
+            writing: None,
+            watch,
+            free_bytes,
+        };
         this.set_power(wanted);
         let size = p.bytes() as u64;
         this.lower_while("the exponent is too small", |c| c.power > points::highest_power(p));
@@ -87,7 +109,8 @@ impl<'a> Collector<'a> {
     /// Whether `count` more residues leave room for the proof and for checkpoints.
     fn has_room(&self, count: u64) -> bool {
         let residues = count + u64::from(self.power + 1) + CHECKPOINT_ROOM;
-        self.residues.free_bytes() >= residues * self.residues.exponent.bytes() as u64
+        (self.free_bytes)(self.residues.folder())
+            >= residues * self.residues.exponent.bytes() as u64
     }
 
     /// Gives up the highest level, which is half of the disk in use.

@@ -59,9 +59,9 @@ impl Residues {
         self.files(k).next().is_some()
     }
 
-    /// `None` if it is missing or damaged.
+    /// `None` if it is missing or damaged. No power of 3 is zero, but a failed read may be.
     pub fn load(&self, k: u64) -> Option<Residue> {
-        self.files(k).find_map(|path| {
+        let read = |path: PathBuf| {
             let bytes = fs::read(&path).ok()?;
             if !path.starts_with(&self.ours) {
                 return owl::parse_proof_residue(self.exponent, &bytes);
@@ -69,7 +69,8 @@ impl Residues {
             let (content, digest) = bytes.split_last_chunk::<DIGEST_BYTES>()?;
             let body = content.strip_prefix(self.header(k).as_bytes())?;
             Residue::from_bytes(self.exponent, body).filter(|_| Sha256::digest(content) == *digest)
-        })
+        };
+        self.files(k).filter_map(read).find(|value| !value.is_zero())
     }
 
     pub fn save(&self, k: u64, value: &Residue) -> Result<()> {
@@ -92,15 +93,6 @@ impl Residues {
     pub fn clear(&self) {
         let _ = fs::remove_dir_all(&self.ours);
         let _ = self.ours.parent().map(fs::remove_dir);
-    }
-
-    /// Bytes that we may still write where the residues go.
-    pub fn free_bytes(&self) -> u64 {
-        let mut folders = self.ours.ancestors().chain([Path::new(".")]);
-        let volume = folders.find_map(|folder| rustix::fs::statvfs(folder).ok());
-        // Some network file systems report no size at all.
-        let volume = volume.filter(|volume| volume.f_blocks > 0);
-        volume.map_or(u64::MAX, |volume| volume.f_bavail.saturating_mul(volume.f_frsize))
     }
 }
 

@@ -100,6 +100,13 @@ fn a_damaged_residue_lowers_the_power_or_is_recomputed() {
 }
 
 #[test]
+fn a_residue_that_was_read_as_zero_is_recomputed() {
+    let test = Finished::new(1279, 5);
+    test.residues.save(test.point(0), &Residue::new(test.last.exponent(), 0)).unwrap();
+    assert_eq!(test.build().unwrap().power, 5);
+}
+
+#[test]
 fn a_wrong_residue_with_a_right_checksum_is_never_published() {
     for (level, power) in [(4, Some(4)), (2, None)] {
         let test = Finished::new(1279, 6);
@@ -160,4 +167,31 @@ fn the_power_fits_the_cap_and_the_residues_already_kept() {
     assert_eq!([0, 600].map(|reached| power(7, None, reached)), [7, 5]);
     test.residues.clear();
     assert_eq!(power(7, None, 600), 0);
+}
+
+/// A volume with room for 100 files of 160 bytes, which holds only this folder.
+fn small_volume(folder: &std::path::Path) -> u64 {
+    160 * 100_u64.saturating_sub(fs::read_dir(folder).map_or(0, Iterator::count) as u64)
+}
+
+#[test]
+fn the_power_follows_the_free_disk_at_the_start_and_later() {
+    let test = Finished::new(1279, 1);
+    test.residues.clear();
+    let residues = test.residues.clone();
+    let mut collector = Collector::on_volume(small_volume, residues, 8, None, 0, &test.notes);
+    assert_eq!(collector.sync(), 6);
+    let mut k = 0;
+    while let Some(point) = collector.next_point(k) {
+        collector.keep(point, test.last.clone());
+        if (k..point).contains(&640) {
+            // Another program fills much of the disk.
+            let file = |name| test.residues.folder().join(format!("other{name}"));
+            (0..40).for_each(|name| fs::write(file(name), "").unwrap());
+        }
+        k = point;
+    }
+    assert_eq!(collector.sync(), 5);
+    assert!(points::of_power(test.last.exponent(), 5).iter().all(|&k| test.residues.has(k)));
+    assert_eq!(small_volume(test.residues.folder()), 160 * (100 - 40 - 31));
 }

@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::time::Duration;
 
 use super::ending::Ending;
 use super::order::Order;
@@ -16,8 +17,12 @@ use super::workfile::{self, WorkFile};
 use crate::gimps::text::Line;
 use crate::gimps::worktodo::{Assignment, Task};
 use crate::residue::Exponent;
+use crate::store::disk;
 use crate::store::folder::Folder;
 use crate::watch::{Watch, Watched};
+
+/// Nobody is still writing a file of this age, even with another host's clock.
+const ABANDONED: Duration = Duration::from_secs(24 * 3600);
 
 /// The work of one run directory, shared by the workers of a process.
 pub struct Queue<'a> {
@@ -44,6 +49,10 @@ impl<'a> Queue<'a> {
     /// Completes the reports that killed processes left half made.
     pub fn open(options: &'a Options, smallest: bool, watch: &dyn Watch) -> Watched<Self> {
         let queue = Self { options, smallest, reported: Mutex::default() };
+        for folder in [&options.dir].into_iter().chain(&options.pool) {
+            disk::sweep(folder, ABANDONED);
+            disk::sweep(&folder.join("proof"), ABANDONED);
+        }
         for p in exponents(&options.dir) {
             if !queued_endings(&options.dir.join(p.to_string()))?.is_empty()
                 && let Some(folder) = Folder::lock(&options.dir, p)?

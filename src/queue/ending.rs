@@ -20,6 +20,7 @@ use crate::gimps::{exchange, progress};
 use crate::primality::Kind;
 use crate::proof::Residues;
 use crate::store::atomic;
+use crate::store::disk::remove;
 use crate::store::folder::Folder;
 use crate::watch::{Watch, Watched};
 
@@ -138,15 +139,6 @@ fn move_file(from: &Path, to: &Path) -> Result<()> {
             remove(from)
         }
         Err(cause) if from.exists() => Err(Error::storage("write", to, &cause)),
-        _ => Ok(()),
-    }
-}
-
-fn remove(path: &Path) -> Result<()> {
-    match fs::remove_file(path) {
-        Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
-            Err(Error::storage("remove", path, &cause))
-        }
         _ => Ok(()),
     }
 }

@@ -9,7 +9,6 @@
 //!
 //! Whoever finds a note finishes the move before taking any job from that work file.
 
-use std::fs;
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 
@@ -17,8 +16,9 @@ use serde::{Deserialize, Serialize};
 
 use super::record;
 use super::workfile::WorkFile;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::gimps::text::{Line, is_blank};
+use crate::store::disk;
 use crate::watch::{Watch, Watched};
 
 const MARK_START: &str = "# moving to ";
@@ -63,8 +63,7 @@ fn finish(note: &Note, pool: &mut WorkFile, local: &mut WorkFile) -> Result<()> 
         pool.text.remove(&line);
         pool.save()?;
     }
-    let path = note_path(local);
-    fs::remove_file(&path).map_err(|cause| Error::storage("delete", &path, &cause))
+    disk::remove(&note_path(local))
 }
 
 /// The job and the destination of a pool's line that is being moved.
@@ -75,6 +74,8 @@ pub fn moving(line: &str) -> Option<(&str, &str)> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
     use crate::watch::Notes;
 

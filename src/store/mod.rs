@@ -2,4 +2,5 @@
 
 pub mod atomic;
 pub mod checkpoint;
+pub(crate) mod disk;
 pub mod folder;

@@ -94,6 +94,16 @@ fn a_result_that_cannot_be_written_waits_with_its_job() {
 }
 
 #[test]
+fn files_that_a_kill_left_half_written_are_removed_when_old() {
+    let dir = Dir::with("worktodo.txt", "");
+    dir.write(".lltest-new.tmp", "");
+    let old = fs::File::create(dir.join(".lltest-old.tmp")).unwrap();
+    old.set_modified(std::time::UNIX_EPOCH).unwrap();
+    dir.run("work").ok();
+    assert!(dir.join(".lltest-new.tmp").exists() && !dir.join(".lltest-old.tmp").exists());
+}
+
+#[test]
 fn a_long_queue_leaves_no_file_or_thread_open() {
     let dir = Dir::with("worktodo.txt", "PRP=127\n".repeat(5));
     let mut running = dir.start("work --wait --proof 2");

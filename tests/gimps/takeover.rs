@@ -78,6 +78,7 @@ fn an_export_is_the_save_that_prpll_would_have_written() {
     let theirs = prpll_prp(&expected, 6000, 1000);
     let ours = Save::parse(&fs::read(dir.join("back/9941/9941-000006000.prp")).unwrap()).unwrap();
     assert_eq!((ours.header.prp, ours.residue), (theirs.header.prp, theirs.residue));
+    assert_eq!(dir.list("back/9941/proof"), expected.list("9941/proof"));
     for k in expected.list("9941/proof") {
         let name = format!("9941/proof/{k}");
         assert_eq!(dir.md5(&format!("back/{name}")), expected.md5(&name));
