@@ -127,7 +127,8 @@ impl Common {
         let Output { proof, proof_cap, proof_dir, results, user, computer, keep } =
             self.output.clone();
         let dir = self.dir.clone();
-        Options { dir, pool: None, results, proof, proof_cap, proof_dir, user, computer, keep }
+        let queue = Options::default();
+        Options { dir, results, proof, proof_cap, proof_dir, user, computer, keep, ..queue }
     }
 
     pub fn settings(&self, stop: Stop) -> Result<Settings> {

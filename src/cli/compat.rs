@@ -18,14 +18,10 @@ const PATHS: [&str; 3] = ["pool", "results", "proof-dir"];
 /// `None` if all that was asked for is something that lltest has no need of.
 pub fn parse(mut words: Vec<OsString>, report: &dyn Report) -> Result<Option<Args>> {
     let flags = extract(&mut words)?;
-    let option = |flags: &Flags, name: &str| {
-        flags.options.iter().rev().find(|(n, _)| n == name).and_then(|(_, value)| value.clone())
-    };
-    let dir = option(&flags, "dir").map(PathBuf::from).or_else(|| given(&words, "dir"));
-    let dir = dir.unwrap_or_default();
+    let dir = given(&words, "dir").or(flags.value("dir").map(PathBuf::from)).unwrap_or_default();
     match &flags.command {
         Some(("verify", file)) => words.extend(["verify".into(), dir.join(file).into()]),
-        Some((test, exponent)) => words.extend([test.into(), exponent.into()]),
+        Some((flag, argument)) => words.extend([flag.into(), argument.into()]),
         None => (),
     }
     let bare = words.len() == 1 && !workfile::list(Path::new(".")).is_empty();
@@ -36,36 +32,44 @@ pub fn parse(mut words: Vec<OsString>, report: &dyn Report) -> Result<Option<Arg
         }
         words.push("work".into());
     }
-    let typed = words.clone();
-    add(&mut words, &flags, &dir, &typed);
-    let mut args = Args::parse_from(&words);
+    add(&mut words, &flags, &dir);
+    let args = Args::parse_from(&words);
     tell_ignored(&flags, "on the command line", report);
 
-    use Command::*;
-    if matches!(args.command, None | Some(Work(_) | Status(_) | Verify(_) | Export(_))) {
-        // The command line wins over the run directory's file, and that over the pool's.
-        let mut pool = given(&words, "pool").or(option(&flags, "pool").map(|pool| dir.join(pool)));
-        let mut next = Some(dir.clone());
-        while let Some(folder) = next {
-            let path = folder.join("config.txt");
-            let in_file = |reason: &str| Error::Input(format!("{} {reason}", path.display()));
-            let mut config = Flags::from_config(&Text::read(&path)?).map_err(|e| in_file(&e))?;
-            if config.command.take().is_some() || option(&config, "dir").is_some() {
-                config.options.retain(|(name, _)| name != "dir");
-                config.ignore("-dir, -prp, -ll and -verify");
-            }
-            tell_ignored(&config, &format!("in {}", path.display()), report);
-            let earlier = words.clone();
-            add(&mut words, &config, &dir, &earlier);
-            args = Args::try_parse_from(&words).map_err(|error| {
-                let error = error.to_string();
-                in_file(&format!("has an {}", error.lines().next().unwrap_or_default()))
-            })?;
-            let named = option(&config, "pool").map(|pool| dir.join(pool));
-            next = pool.take().or(named).filter(|pool| folder == dir && *pool != dir);
-        }
+    use Command::{Export, Status, Verify, Work};
+    if !matches!(args.command, None | Some(Work(_) | Status(_) | Verify(_) | Export(_))) {
+        return Ok(Some(args));
     }
-    Ok(Some(args))
+    // The command line wins over the run directory's file, and that over the pool's.
+    let typed = given(&words, "pool").or(flags.value("pool").map(|pool| dir.join(pool)));
+    let (args, config) = add_config(&mut words, &dir, &dir, report)?;
+    match typed.or(config.value("pool").map(|pool| dir.join(pool))).filter(|pool| *pool != dir) {
+        Some(pool) => Ok(Some(add_config(&mut words, &pool, &dir, report)?.0)),
+        None => Ok(Some(args)),
+    }
+}
+
+/// Adds the options of `folder`'s config.txt to `words`, and parses the whole.
+fn add_config(
+    words: &mut Vec<OsString>,
+    folder: &Path,
+    dir: &Path,
+    report: &dyn Report,
+) -> Result<(Args, Flags)> {
+    let path = folder.join("config.txt");
+    let in_file = |reason: &str| Error::Input(format!("{} {reason}", path.display()));
+    let text = if folder.join(".").is_dir() { Text::read(&path)? } else { Text::new(Vec::new()) };
+    let mut config = Flags::from_config(&text).map_err(|reason| in_file(&reason))?;
+    if config.command.is_some() || config.value("dir").is_some() {
+        config.options.retain(|(name, _)| name != "dir");
+        report.notice(&in_file("cannot choose the directory or the command").to_string());
+    }
+    tell_ignored(&config, &format!("in {}", path.display()), report);
+    add(words, &config, dir);
+    let args = Args::try_parse_from(&*words).map_err(|error| {
+        in_file(&format!("has an {}", error.to_string().lines().next().unwrap_or_default()))
+    })?;
+    Ok((args, config))
 }
 
 /// Takes the single-dash options out of `words`.
@@ -105,9 +109,9 @@ fn given(words: &[OsString], name: &str) -> Option<PathBuf> {
     })
 }
 
-/// Adds to `words` the options of `flags` that `settled` does not have and the command can use.
-fn add(words: &mut Vec<OsString>, flags: &Flags, dir: &Path, settled: &[OsString]) {
-    let parser = Args::command().ignore_errors(true);
+/// Adds to `words` the options of `flags` that it does not have yet and the command can use.
+fn add(words: &mut Vec<OsString>, flags: &Flags, dir: &Path) {
+    let (settled, parser) = (&words.clone(), Args::command().ignore_errors(true));
     let has = |command: &clap::Command, name: &str| {
         command.get_arguments().any(|argument| argument.get_long() == Some(name))
     };
@@ -115,7 +119,7 @@ fn add(words: &mut Vec<OsString>, flags: &Flags, dir: &Path, settled: &[OsString
     let command = matches.and_then(|matches| parser.find_subcommand(matches.subcommand_name()?));
     for (name, value) in &flags.options {
         let for_others = parser.get_subcommands().any(|other| has(other, name))
-            && !command.is_some_and(|command| has(command, name));
+            && !has(command.unwrap_or(&parser), name);
         if given(settled, name).is_none() && !for_others {
             let mut word = OsString::from(format!("--{name}"));
             if let Some(value) = value {
@@ -130,7 +134,7 @@ fn add(words: &mut Vec<OsString>, flags: &Flags, dir: &Path, settled: &[OsString
 
 fn tell_ignored(flags: &Flags, place: &str, report: &dyn Report) {
     if !flags.ignored.is_empty() {
-        report
-            .notice(&format!("ignored {place}, as lltest needs none: {}", flags.ignored.join(" ")));
+        let names = flags.ignored.join(" ");
+        report.notice(&format!("options {place} that lltest has no use for are ignored: {names}"));
     }
 }

@@ -55,11 +55,15 @@ pub struct WorkArgs {
     /// Take the lowest exponent first, not the first line
     #[arg(long)]
     smallest: bool,
+    /// Run LL jobs under Gerbicz checks, at twice the cost or more
+    #[arg(long)]
+    checked: bool,
 }
 
 pub fn run(args: &WorkArgs, common: &Common, console: &Console) -> Watched<()> {
     let dir = &common.dir;
-    let options = &Options { pool: args.pool.resolve(dir)?, ..common.options() };
+    let options =
+        &Options { pool: args.pool.resolve(dir)?, checked: args.checked, ..common.options() };
     if !dir.is_dir() && options.pool.is_none() && !args.wait {
         return Err(Error::Input(format!("there is no folder {}", dir.display())).into());
     }

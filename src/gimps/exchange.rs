@@ -32,10 +32,12 @@ pub fn import(
     request: &Request,
     watch: &dyn Watch,
 ) -> Watched<Option<Checkpoint>> {
-    let prp = match job.test {
-        Test::Prp { .. } => true,
-        Test::Ll { checked: false, shift: Shift::Any | Shift::Random | Shift::Exactly(0) } => false,
-        _ => return Ok(None),
+    let (prp, refusal) = match job.test {
+        Test::Prp { .. } => (true, None),
+        Test::Ll { checked: true, .. } => (false, Some("a checked test needs more than it holds")),
+        Test::Ll { shift: Shift::Exactly(1..), .. } => (false, Some("its test has no shift")),
+        Test::Ll { .. } => (false, None),
+        Test::Cert { .. } => return Ok(None),
     };
     let mut saves = owl::saves(dir, job.exponent, prp);
     // Our own export is a little ahead of us.
@@ -43,7 +45,7 @@ pub fn import(
     saves.retain(|(_, header)| header.iteration > reached);
     for (path, _) in &saves {
         let bytes = owl::read(path, job.exponent).map_err(|e| Error::storage("read", path, &e))?;
-        let checked = match Save::parse(&bytes) {
+        let checked = match refusal.map_or_else(|| Save::parse(&bytes), Err) {
             Ok(save) => checked(save, job, request, watch)?.ok_or("its residue fails the check"),
             Err(reason) => Err(reason),
         };

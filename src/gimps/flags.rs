@@ -21,7 +21,9 @@ enum Meaning {
     Value(&'static str),
     Switch(&'static str),
     Command(&'static str),
+    Question(&'static str),
     Ignored,
+    IgnoredSwitch,
     Tuning,
     Refused(&'static str),
 }
@@ -46,12 +48,12 @@ fn meaning(word: &str) -> Option<Meaning> {
         "tmpdir" => Value("proof-dir"),
         "smallest" => Switch("smallest"),
         "noclean" | "keep" => Switch("keep"),
-        "version" => Switch("version"),
-        "help" => Switch("help"),
-        "fft" | "use" | "carry" | "block" | "log" | "save" | "maxalloc" | "time" | "dump"
-        | "od" | "unsafemath" | "safemath" | "roe" | "cache" | "verbose" | "v" | "yield"
-        | "nospin" | "binary" | "b1" | "b2" | "rb2" | "jacobi" | "cleanup" | "autoverify"
-        | "mprimedir" => Ignored,
+        "version" => Question("--version"),
+        "help" => Question("--help"),
+        "fft" | "use" | "carry" | "block" | "log" | "save" | "maxalloc" | "dump" | "od" => Ignored,
+        "binary" | "b1" | "b2" | "rb2" | "jacobi" | "autoverify" | "mprimedir" => Ignored,
+        "time" | "unsafemath" | "safemath" | "roe" | "cache" | "verbose" | "v" => IgnoredSwitch,
+        "yield" | "nospin" | "cleanup" => IgnoredSwitch,
         "tune" | "ctune" | "ztune" | "carrytune" | "info" => Tuning,
         "pm1" => Refused("lltest does no P-1 factoring"),
         "from" => Refused("lltest always resumes from the furthest good save"),
@@ -87,18 +89,21 @@ impl Flags {
                 self.options.push((ours.into(), Some(value().ok_or_else(missing)?)));
             }
             Meaning::Switch(ours) => {
-                // As in `-keep proof`.
-                value().filter(|_| name != "-keep").map_or(Ok(()), |value| {
-                    Err(format!("{name} takes no value, but has {value:?}"))
-                })?;
+                rest.next_if(|&word| name == "-keep" && word == "proof");
                 self.options.push((ours.into(), None));
             }
             Meaning::Command(command) => {
                 self.command = Some((command, value().ok_or_else(missing)?));
             }
+            Meaning::Question(ours) => self.command = Some((ours, String::new())),
             meaning @ (Meaning::Ignored | Meaning::Tuning) => {
                 value();
                 self.tuning |= matches!(meaning, Meaning::Tuning);
+                self.ignore(name);
+            }
+            Meaning::IgnoredSwitch => {
+                // A level of verbosity, but not an exponent or a command.
+                rest.next_if(|word| ["0", "1", "2"].contains(word));
                 self.ignore(name);
             }
             Meaning::Refused(reason) => return Err(format!("{name} is refused: {reason}")),
@@ -106,7 +111,12 @@ impl Flags {
         Ok(())
     }
 
-    pub fn ignore(&mut self, name: &str) {
+    /// The last value of our option `name`.
+    pub fn value(&self, name: &str) -> Option<&str> {
+        self.options.iter().rfind(|(other, _)| other == name)?.1.as_deref()
+    }
+
+    fn ignore(&mut self, name: &str) {
         if !self.ignored.iter().any(|seen| seen == name) {
             self.ignored.push(name.into());
         }

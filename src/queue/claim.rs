@@ -144,12 +144,7 @@ impl<'a> Queue<'a> {
             if !queued_endings(folder.path())?.is_empty() {
                 return Ok(Some(Found::Unsettled(folder)));
             }
-            let folders: Vec<&Path> = [&self.options.dir]
-                .into_iter()
-                .chain(&self.options.pool)
-                .map(AsRef::as_ref)
-                .collect();
-            match Order::queued(assignment, &file.path, &folders) {
+            match Order::queued(assignment, &file.path, self.options) {
                 Ok(order) => return Ok(Some(Found::Job(Claim { order, line, folder }.into()))),
                 Err(error) => self.report(&file.path, &line, &error.to_string(), watch),
             }

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::runner::Options;
 use crate::error::{Error, Result};
 use crate::gimps::read_start;
 use crate::gimps::worktodo::{Assignment, Task};
@@ -33,13 +34,14 @@ impl Order {
         Self { job, assignment, source: None, cert: None }
     }
 
-    /// A job from the work file `source`. A Cert's start value is in one of `folders`.
-    pub fn queued(assignment: Assignment, source: &Path, folders: &[&Path]) -> Result<Self> {
+    /// A job from the work file `source`.
+    /// A Cert's start value is in the run directory or the pool.
+    pub fn queued(assignment: Assignment, source: &Path, options: &Options) -> Result<Self> {
         let (exponent, mut cert) = (assignment.exponent, None);
         let test = match assignment.task {
             Task::Ll { double_check } => Test::Ll {
                 shift: if double_check { Shift::Random } else { Shift::Any },
-                checked: false,
+                checked: options.checked,
             },
             Task::Prp { residue_type, ref factors } => Test::Prp {
                 residue_type,
@@ -47,7 +49,8 @@ impl Order {
             },
             Task::Cert { squarings } => {
                 let name = format!("M{exponent}.cert");
-                let path = folders.iter().map(|folder| folder.join(&name)).find(|p| p.exists());
+                let folders = [&options.dir].into_iter().chain(&options.pool);
+                let path = folders.map(|folder| folder.join(&name)).find(|p| p.exists());
                 let missing =
                     || Error::Input(format!("its start value, the file {name}, is missing"));
                 let path = cert.insert(path.ok_or_else(missing)?);

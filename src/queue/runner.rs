@@ -39,6 +39,8 @@ pub struct Options {
     pub proof_dir: Option<PathBuf>,
     pub user: Option<String>,
     pub computer: Option<String>,
+    /// Whether a work file's LL tests run under Gerbicz checks.
+    pub checked: bool,
     /// Whether a finished test's checkpoints and residues stay.
     pub keep: bool,
 }
@@ -97,6 +99,7 @@ impl Runner<'_> {
             }
         }
         job.validate()?;
+        self.check_results_file()?;
         let refuses = |error: &Error| order.source.is_some() && self.is_the_jobs(error);
         let start = match self.starting_point(job, folder) {
             Err(Halt::Error(error)) if refuses(&error) => return Ok(Done::Refused(error)),
@@ -199,6 +202,13 @@ impl Runner<'_> {
             space: options.portable(options.space()),
             keep: options.keep,
         })
+    }
+
+    /// A mistyped path should not wait days to show.
+    fn check_results_file(&self) -> Result<()> {
+        let Some(path) = &self.options.results else { return Ok(()) };
+        let opened = fs::File::options().create(true).append(true).open(self.results_file(None)?);
+        opened.map(drop).map_err(|cause| Error::storage("write", path, &cause))
     }
 
     fn results_file(&self, source: Option<&Path>) -> Result<PathBuf> {

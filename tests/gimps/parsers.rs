@@ -57,7 +57,7 @@ proptest! {
         for (line, job) in workfile::entries(&text) {
             if let Some(job) = job.ok().filter(|job| !matches!(job.task, Task::Cert { .. })) {
                 prop_assert!(line.text.contains(&job.exponent.to_string()));
-                let order = Order::queued(job, "".as_ref(), &[]).unwrap();
+                let order = Order::queued(job, "".as_ref(), &Default::default()).unwrap();
                 prop_assert_eq!(order.job.validate(), Ok(()));
             }
         }

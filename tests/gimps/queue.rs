@@ -55,6 +55,21 @@ fn a_job_that_the_engine_refuses_blocks_nothing() {
 }
 
 #[test]
+fn ll_jobs_can_run_checked() {
+    let dir = Dir::with("worktodo.txt", "Test=607\n");
+    dir.write("config.txt", "--checked");
+    dir.run("work --inject flip@300").ok().says("is prime (checked LL, 1 error corrected)");
+}
+
+#[test]
+fn a_worker_that_can_run_nothing_leaves_the_pool_to_others() {
+    let dir = Dir::with("pool/worktodo.txt", "Test=9941\nTest=9949\nTest=9967\nTest=9973\n");
+    dir.run("work --pool pool --engine fp64 --fft 7").exits(2);
+    assert_eq!(dir.read("pool/worktodo.txt"), "Test=9973\n");
+    assert_eq!(dir.read("worktodo.txt"), "Test=9941\nTest=9949\nTest=9967\n");
+}
+
+#[test]
 fn an_oversized_work_file_is_refused_and_left_alone() {
     let dir = Dir::with("worktodo.txt", vec![b'\n'; (16 << 20) + 1]);
     dir.run("work").exits(2).says("larger than the limit of 16 MiB");
@@ -75,10 +90,10 @@ fn a_cert_goes_first_and_gives_the_known_hash() {
 
 #[test]
 fn autoprimenets_locks_are_honoured_and_its_new_id_is_reported() {
-    let dir = Dir::with("worktodo.txt", "PRP=1,2,23209,-1,99,0\n");
+    let dir = Dir::with("worktodo.txt", "PRP=1,2,44497,-1,99,0\n");
     let mut command = dir.command("work --engine gmp --user");
     let mut running = Running::start(command.arg("a \"b\" \\ é"));
-    wait_until(|| dir.join("23209").exists());
+    wait_until(|| dir.join("44497").exists());
     running.signal(Signal::STOP);
     wait_until(|| {
         let locked = fs::File::create_new(dir.join("worktodo.txt.lck")).is_ok();
@@ -87,7 +102,7 @@ fn autoprimenets_locks_are_honoured_and_its_new_id_is_reported() {
     });
     dir.write("results.txt.lck", "");
     wait_until(|| dir.read("lltest.log").contains("worktodo.txt.lck"));
-    let registered = format!("# new\nPRP={KEY},1,2,23209,-1\n");
+    let registered = format!("# new\nPRP={KEY},1,2,44497,-1\n");
     dir.write("worktodo.txt", &registered);
     fs::remove_file(dir.join("worktodo.txt.lck")).unwrap();
 

@@ -115,6 +115,10 @@ fn the_command_line_wins_over_config_files_and_the_directory_over_the_pool() {
 
     dir.run("-dir run -tune").ok().says("tunes itself");
     assert_eq!(dir.read("pool/worktodo.txt"), "Test=17\n");
+    dir.run("-version").ok().says(env!("CARGO_PKG_VERSION"));
+    dir.run("-v -noclean 23").ok().says("2^23 - 1 is composite");
+    dir.run("-results run -prp 9941").exits(4).says("cannot write run");
+    assert!(!dir.read("lltest.log").contains("M9941"));
     dir.run("-devise 1").exits(2).says("\"-devise\" is not an option");
     dir.run("-pool nowhere").exits(2).says("nowhere is not a folder");
     dir.write("config.txt", "-proof 13");
