@@ -1,6 +1,6 @@
 //! `lltest devices`.
 
-use lltest::engine::{self, DeviceChoice, DeviceInfo, DeviceKind};
+use lltest::engine::{DeviceChoice, DeviceInfo, DeviceKind, supervised};
 use lltest::error::Result;
 use serde::Serialize;
 
@@ -14,7 +14,7 @@ struct Line<'a> {
 }
 
 pub fn run(console: &Console) -> Result<()> {
-    let devices = engine::devices()?;
+    let devices = supervised::devices()?;
     let best = DeviceChoice::Best.pick(&devices)?;
     for device in &devices {
         let DeviceInfo { index, name, platform, driver, .. } = device;

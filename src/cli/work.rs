@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, thread};
 
-use lltest::engine::{self, DeviceChoice, DeviceInfo, DeviceKind, EngineKind};
+use lltest::engine::{DeviceChoice, DeviceInfo, DeviceKind, EngineKind, supervised};
 use lltest::error::{Error, Result};
 use lltest::gimps::worktodo::Assignment;
 use lltest::queue::claim::{Claim, Queue};
@@ -108,11 +108,11 @@ fn devices(common: &Common, console: &Console) -> Result<Vec<DeviceChoice>> {
         _ if common.engine == Some(EngineKind::Gmp) => Ok(vec![DeviceChoice::Best]),
         None => Ok(vec![DeviceChoice::Best]),
         Some(Devices::These(choices)) => {
-            let all = engine::devices()?;
+            let all = supervised::devices()?;
             choices.iter().map(|choice| choice.pick(&all).map(|_| choice.clone())).collect()
         }
         Some(Devices::All) => {
-            let cards = distinct(engine::devices().unwrap_or_default());
+            let cards = distinct(supervised::devices().unwrap_or_default());
             for (worker, card) in cards.iter().enumerate() {
                 console.notice(&format!("worker {worker} is on {card}"));
             }

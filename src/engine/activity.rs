@@ -1,38 +1,48 @@
-//! What this process is asking of an OpenCL driver, for a watcher on another thread.
+//! What this process is asking of an OpenCL driver, for whoever supervises it.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Activity {
-    /// The latest call begun, worded as in "while building kernels".
-    pub stage: &'static str,
-    /// Calls under way. While it is 0 the driver is not being waited for.
-    pub calls_running: u32,
+#[derive(Clone)]
+pub(super) struct Activity {
+    /// The calls under way, worded as in "while building kernels".
+    pub running: Vec<&'static str>,
     /// Calls that have returned. Waiting for the device counts as one call.
     pub calls_done: u64,
 }
 
-static ACTIVITY: Mutex<Activity> =
-    Mutex::new(Activity { stage: "starting", calls_running: 0, calls_done: 0 });
+type Listener = Box<dyn Fn(&[&'static str]) + Send + Sync>;
 
-fn update(change: impl FnOnce(&mut Activity)) -> Activity {
-    let mut activity = ACTIVITY.lock().unwrap_or_else(PoisonError::into_inner);
-    change(&mut activity);
-    *activity
+static ACTIVITY: Mutex<Activity> = Mutex::new(Activity { running: Vec::new(), calls_done: 0 });
+static LISTENER: OnceLock<Listener> = OnceLock::new();
+
+fn lock() -> MutexGuard<'static, Activity> {
+    ACTIVITY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub fn current() -> Activity {
-    update(|_| ())
+fn update(change: impl FnOnce(&mut Activity)) {
+    let mut activity = lock();
+    change(&mut activity);
+    if let Some(listener) = LISTENER.get() {
+        listener(&activity.running);
+    }
+}
+
+pub(super) fn current() -> Activity {
+    lock().clone()
+}
+
+/// Tells `listener` of the calls under way before each call and after it. Only the first counts.
+pub(super) fn listen(listener: Listener) {
+    let _ = LISTENER.set(listener);
 }
 
 pub(crate) fn during<T>(stage: &'static str, call: impl FnOnce() -> T) -> T {
-    update(|activity| {
-        activity.stage = stage;
-        activity.calls_running += 1;
-    });
+    update(|activity| activity.running.push(stage));
     let result = call();
     update(|activity| {
-        activity.calls_running -= 1;
+        if let Some(index) = activity.running.iter().position(|&running| running == stage) {
+            activity.running.remove(index);
+        }
         activity.calls_done += 1;
     });
     result

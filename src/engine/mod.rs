@@ -1,12 +1,14 @@
 //! Arithmetic modulo 2^p - 1 on numbered registers. Primality tests see nothing else of a device.
 
-pub mod activity;
+mod activity;
 mod device;
 pub mod faulty;
 pub mod gmp;
 #[doc(hidden)]
 pub mod opencl;
 mod select;
+pub mod supervised;
+pub(crate) mod trust;
 pub mod tune;
 mod tuning;
 

@@ -1,18 +1,15 @@
 //! The one place where a run opens an engine.
 
-use crate::engine::faulty::{Fault, Faulty};
-use crate::engine::{self, Engine, Request};
+use crate::engine::faulty::Fault;
+use crate::engine::{Engine, Request, supervised};
 use crate::error::Result;
 
-/// `fault` counts its iterations from now.
+/// Opens an engine under supervision, whose kernels have given known answers. `fault` counts its
+/// iterations from now.
 pub fn open_engine(
     request: &Request,
     fault: Option<Fault>,
     notice: &mut dyn FnMut(&str),
 ) -> Result<Box<dyn Engine>> {
-    let engine = engine::open(request, notice)?;
-    Ok(match fault {
-        Some(fault) => Box::new(Faulty::new(engine, fault)),
-        None => engine,
-    })
+    supervised::open(request, fault, notice)
 }

@@ -1,0 +1,183 @@
+//! The child: the only process that loads an OpenCL driver.
+
+use std::io::{self, BufReader};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::parent_id;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+use rustix::process::{Signal, getpid, kill_process};
+use rustix::time::{ClockId, clock_gettime};
+use serde::Serialize;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+
+use super::watchdog::{TICK, Watchdog, patience};
+use super::wire::{self, Call, Message, Task};
+use super::{needs_device, open_here};
+use crate::engine::{self, DeviceChoice, Engine, activity};
+use crate::error::Result;
+use crate::residue::Residue;
+
+/// The way to the parent, which the child's threads share.
+struct Outbox {
+    socket: UnixStream,
+    /// Whether the parent is waiting for an answer.
+    working: bool,
+    answers: u64,
+    /// The stages that the parent last heard of.
+    stages: Vec<&'static str>,
+}
+
+impl Outbox {
+    /// A parent that is gone is noticed at the next read.
+    fn tell(&mut self, message: Message<()>) {
+        let _ = wire::send(&mut self.socket, &message);
+    }
+
+    fn tell_stages(&mut self, stages: impl Iterator<Item = &'static str>) {
+        let mut stages: Vec<_> = stages.collect();
+        stages.sort_unstable();
+        stages.dedup();
+        if !stages.is_empty() && stages != self.stages {
+            self.tell(Message::Stage(stages.join(" and ")));
+            self.stages = stages;
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Parent(Arc<Mutex<Outbox>>);
+
+impl Parent {
+    fn outbox(&self) -> MutexGuard<'_, Outbox> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn answer<T: Serialize>(&self, answer: Result<T>, residue: Option<&Residue>) -> io::Result<()> {
+        let mut outbox = self.outbox();
+        (outbox.working, outbox.answers) = (false, outbox.answers + 1);
+        wire::send(&mut outbox.socket, &Message::Answer(answer))?;
+        residue.map_or(Ok(()), |residue| wire::send_residue(&mut outbox.socket, residue))
+    }
+
+    /// Says each stage before it begins, since a crash leaves no time to. Those that alternate
+    /// thousands of times a second count as one.
+    fn follow(&self, running: &[&'static str]) {
+        self.outbox().tell_stages(running.iter().filter_map(|&stage| match stage {
+            "releasing the device" => None,
+            "launching a kernel" => Some("running kernels"),
+            stage => Some(stage),
+        }));
+    }
+
+    /// Beats while there is work, and reports a hang.
+    fn watch(&self, parent: u32) -> ! {
+        let mut watchdog = Watchdog::default();
+        while parent_id() == parent {
+            thread::sleep(TICK);
+            let activity = activity::current();
+            let mut outbox = self.outbox();
+            if !outbox.working {
+                continue;
+            }
+            let cpu = Duration::try_from(clock_gettime(ClockId::ProcessCPUTime));
+            let progress = activity.calls_done + outbox.answers;
+            match watchdog.tick(progress, cpu.unwrap_or_default(), patience()) {
+                None => outbox.tell(Message::Alive),
+                Some(stalled) => {
+                    outbox.tell_stages(activity.running.into_iter());
+                    outbox.tell(Message::Hung(stalled.as_secs()));
+                }
+            }
+        }
+        vanish()
+    }
+
+    fn name_device(&self, choice: &DeviceChoice) {
+        if let Ok(Some(device)) = choice.pick(&engine::devices().unwrap_or_default()) {
+            self.outbox().tell(Message::Device(device.to_string()));
+        }
+    }
+}
+
+/// Ends this process without running a driver's exit handlers, which may hang.
+fn vanish() -> ! {
+    let _ = kill_process(getpid(), Signal::KILL);
+    std::process::abort()
+}
+
+/// Does the one task that arrives on standard input, which is a socket to the process `parent`.
+pub fn run(parent: u32) -> ! {
+    let _ = serve(parent);
+    vanish()
+}
+
+fn serve(parent_id: u32) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    {
+        // The watchdog also looks for its parent, but cannot while it is stopped or stuck.
+        let _ = rustix::process::set_parent_process_death_signal(Some(Signal::KILL));
+        let _ = std::fs::write("/proc/self/comm", "lltest-device");
+    }
+    // Slurm and systemd signal every process of a job, and the parent still needs us to save.
+    for signal in [SIGHUP, SIGINT, SIGTERM, SIGXFSZ] {
+        signal_hook::flag::register(signal, Arc::default())?;
+    }
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let mut inbox = BufReader::new(socket.try_clone()?);
+    let outbox = Outbox { socket, working: true, answers: 0, stages: Vec::new() };
+    let parent = Parent(Arc::new(Mutex::new(outbox)));
+    let (follower, watcher) = (parent.clone(), parent.clone());
+    activity::listen(Box::new(move |running| follower.follow(running)));
+    thread::Builder::new().spawn(move || watcher.watch(parent_id))?;
+
+    let notice = &mut |sentence: &str| parent.outbox().tell(Message::Notice(sentence.into()));
+    match wire::receive(&mut inbox)? {
+        Task::Devices => parent.answer(engine::devices(), None),
+        Task::Open(request, fault) => {
+            if needs_device(&request) {
+                parent.name_device(&request.device);
+            }
+            match open_here(&request, fault, notice) {
+                Ok(mut engine) => {
+                    parent.answer(Ok(engine.info()), None)?;
+                    parent.follow(&["running kernels"]);
+                    loop {
+                        serve_call(&mut *engine, &mut inbox, &parent)?;
+                    }
+                }
+                Err(error) => parent.answer::<()>(Err(error), None),
+            }
+        }
+    }
+}
+
+fn serve_call(
+    engine: &mut dyn Engine,
+    inbox: &mut BufReader<UnixStream>,
+    parent: &Parent,
+) -> io::Result<()> {
+    let call = wire::receive(inbox)?;
+    // The parent may be suspended half way through a residue, which is no hang of ours.
+    let value = matches!(call, Call::Write(_))
+        .then(|| wire::receive_residue(inbox, engine.info().exponent))
+        .transpose()?;
+    parent.outbox().working = true;
+    let done = match call {
+        Call::Write(dst) => value.map_or(Ok(()), |value| engine.write(dst, &value)),
+        Call::Copy(dst, src) => engine.copy(dst, src),
+        Call::Add(dst, src) => engine.add(dst, src),
+        Call::Multiply(dst, src) => engine.multiply(dst, src),
+        Call::Square(reg, count) => engine.square(reg, count),
+        Call::Lucas(s, count, shift) => engine.lucas(s, count, shift),
+        Call::LucasPair(s, t, count, shift) => engine.lucas_pair(s, t, count, shift),
+        Call::Finish => return parent.answer(engine.finish().map(f64::to_bits), None),
+        Call::Read(src) => match engine.read(src) {
+            Ok(value) => return parent.answer(Ok(()), Some(&value)),
+            Err(error) => Err(error),
+        },
+    };
+    parent.answer(done, None)
+}

@@ -1,0 +1,155 @@
+//! Runs OpenCL in a child process, so that a driver's crash or hang is only an [`Error::Device`].
+//!
+//! The child is the running executable itself, which must call [`init`] first thing in `main`.
+//! In a program that does not, these functions work in its own process.
+
+mod child;
+mod process;
+mod watchdog;
+mod wire;
+
+use std::env;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use process::Process;
+use serde::de::DeserializeOwned;
+use wire::{Call, Task};
+
+use super::faulty::{Fault, FaultKind, Faulty};
+use super::gmp::Gmp;
+use super::{DeviceInfo, Engine, EngineInfo, EngineKind, Reg, Request, trust};
+use crate::error::{Error, Result};
+use crate::residue::Residue;
+
+static ENABLED: AtomicBool = AtomicBool::new(false);
+
+/// Lets this executable serve as its own child. In a child it never returns.
+pub fn init() {
+    let mut args = env::args_os().skip(1);
+    if args.next().is_some_and(|arg| arg == process::COMMAND)
+        && let Some(parent) = args.next().and_then(|arg| arg.to_str()?.parse().ok())
+    {
+        child::run(parent);
+    }
+    // For debuggers and profilers, and to measure what supervision costs.
+    ENABLED.store(env::var_os("LLTEST_UNSUPERVISED").is_none(), Ordering::Relaxed);
+}
+
+fn enabled() -> bool {
+    ENABLED.load(Ordering::Relaxed)
+}
+
+/// As [`super::devices`].
+pub fn devices() -> Result<Vec<DeviceInfo>> {
+    if !enabled() {
+        return super::devices();
+    }
+    Process::start()?.ask(&Task::Devices, None, &mut |_| ())
+}
+
+/// Whether opening `request` loads a driver.
+fn needs_device(request: &Request) -> bool {
+    request.engine != Some(EngineKind::Gmp) && request.exponent.get() >= 1000
+}
+
+fn with_fault(engine: Box<dyn Engine>, fault: Option<Fault>) -> Box<dyn Engine> {
+    match fault {
+        Some(fault) => Box::new(Faulty::new(engine, fault)),
+        None => engine,
+    }
+}
+
+fn open_here(
+    request: &Request,
+    fault: Option<Fault>,
+    notice: &mut dyn FnMut(&str),
+) -> Result<Box<dyn Engine>> {
+    let mut engine = super::open(request, notice)?;
+    // Plain kernels are asked for after trouble, when no earlier pass counts.
+    trust::establish(&mut *engine, request.plain)?;
+    Ok(with_fault(engine, fault))
+}
+
+/// As [`super::open`], and the kernels have given known answers. `fault` counts from then.
+pub(crate) fn open(
+    request: &Request,
+    fault: Option<Fault>,
+    notice: &mut dyn FnMut(&str),
+) -> Result<Box<dyn Engine>> {
+    // Only a child can be rescued from a hang, even one planted in GMP.
+    let will_hang = fault.is_some_and(|fault| fault.kind == FaultKind::Hang);
+    if !(enabled() && (needs_device(request) || will_hang)) {
+        return open_here(request, fault, notice);
+    }
+    let mut process = Process::start()?;
+    let info: EngineInfo = match process.ask(&Task::Open(request.clone(), fault), None, notice) {
+        Err(Error::Device(cause)) if request.plain && process.used_device => {
+            let advice = "another --engine or another version of the driver may work";
+            return Err(Error::Device(format!("{cause}; {advice}")));
+        }
+        info => info?,
+    };
+    if info.device.is_none() {
+        if !will_hang {
+            return Ok(with_fault(Box::new(Gmp::new(request.exponent)), fault));
+        }
+        process.device = Some("GMP".into());
+    }
+    Ok(Box::new(Proxy { info, process }))
+}
+
+/// An engine in a child. Each call waits for the child's, which leaves the device work queued
+/// that lasts far longer than the round trip.
+struct Proxy {
+    info: EngineInfo,
+    process: Process,
+}
+
+impl Proxy {
+    fn call<T: DeserializeOwned>(&mut self, call: Call) -> Result<T> {
+        self.process.ask(&call, None, &mut |_| ())
+    }
+}
+
+impl Engine for Proxy {
+    fn info(&self) -> &EngineInfo {
+        &self.info
+    }
+
+    fn write(&mut self, dst: Reg, value: &Residue) -> Result<()> {
+        self.process.ask(&Call::Write(dst), Some(value), &mut |_| ())
+    }
+
+    fn read(&mut self, src: Reg) -> Result<Residue> {
+        self.call::<()>(Call::Read(src))?;
+        self.process.residue(self.info.exponent)
+    }
+
+    fn copy(&mut self, dst: Reg, src: Reg) -> Result<()> {
+        self.call(Call::Copy(dst, src))
+    }
+
+    fn add(&mut self, dst: Reg, src: Reg) -> Result<()> {
+        self.call(Call::Add(dst, src))
+    }
+
+    fn multiply(&mut self, dst: Reg, src: Reg) -> Result<()> {
+        self.call(Call::Multiply(dst, src))
+    }
+
+    fn square(&mut self, reg: Reg, count: u64) -> Result<()> {
+        self.call(Call::Square(reg, count))
+    }
+
+    fn lucas(&mut self, s: Reg, count: u64, shift: u32) -> Result<()> {
+        self.call(Call::Lucas(s, count, shift))
+    }
+
+    fn lucas_pair(&mut self, s: Reg, t: Reg, count: u64, shift: u32) -> Result<()> {
+        self.call(Call::LucasPair(s, t, count, shift))
+    }
+
+    fn finish(&mut self) -> Result<f64> {
+        self.call(Call::Finish).map(f64::from_bits)
+    }
+}
