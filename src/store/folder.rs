@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use super::atomic;
 use super::checkpoint::{Checkpoint, Unreadable};
+use super::disk::{free_bytes, remove, sweep};
 use crate::error::{Error, Result};
 use crate::primality::{Errors, Job, Kind};
 use crate::residue::Exponent;
@@ -51,9 +52,8 @@ impl Folder {
             }
             let inode = file.metadata().map_err(failed)?.ino();
             if fs::metadata(&name).is_ok_and(|named| named.ino() == inode) {
-                let folder = Self { path, _lock: file };
-                folder.sweep();
-                return Ok(Some(folder));
+                sweep(&path, Duration::ZERO);
+                return Ok(Some(Self { path, _lock: file }));
             }
         }
         Err(failed(io::ErrorKind::NotFound.into()))
@@ -61,15 +61,6 @@ impl Folder {
 
     pub fn path(&self) -> &Path {
         &self.path
-    }
-
-    /// Removes what a killed process was writing.
-    fn sweep(&self) {
-        for (name, path) in entries(&self.path).unwrap_or_default() {
-            if name.starts_with(".lltest-") && name.ends_with(".tmp") {
-                let _ = fs::remove_file(path);
-            }
-        }
     }
 
     /// The newest sound checkpoint of `job`. Damaged ones are reported and renamed to `*.bad`.
@@ -118,11 +109,7 @@ impl Folder {
 
     /// Refuses to start a test whose checkpoints would not fit.
     pub fn check_space(&self, job: &Job) -> Result<()> {
-        match rustix::fs::statvfs(&self.path) {
-            // Some network file systems report no size at all.
-            Ok(disk) if disk.f_blocks > 0 => self.check_fit(job, disk.f_bavail * disk.f_frsize),
-            _ => Ok(()),
-        }
+        self.check_fit(job, free_bytes(&self.path))
     }
 
     fn check_fit(&self, job: &Job, free_bytes: u64) -> Result<()> {
@@ -228,15 +215,6 @@ fn series(folder: &Path, stem: &str) -> Result<Vec<(u32, PathBuf)>> {
 fn entries(folder: &Path) -> io::Result<Vec<(String, PathBuf)>> {
     let describe = |entry: fs::DirEntry| (entry.file_name().to_string_lossy().into(), entry.path());
     fs::read_dir(folder)?.map(|entry| entry.map(describe)).collect()
-}
-
-fn remove(path: &Path) -> Result<()> {
-    match fs::remove_file(path) {
-        Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
-            Err(Error::storage("remove", path, &cause))
-        }
-        _ => Ok(()),
-    }
 }
 
 #[cfg(test)]
