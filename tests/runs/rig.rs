@@ -1,0 +1,269 @@
+//! Runs the job loop in this process, on GMP or on an engine that misbehaves to order.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use lltest::engine::faulty::{Fault, Faulty};
+use lltest::engine::gmp::Gmp;
+use lltest::engine::{Engine, EngineInfo, EngineKind, Reg, Request, Transform, shift_after};
+use lltest::error::Result;
+use lltest::primality::{Job, MAIN, Shift, Test};
+use lltest::residue::{Exponent, Residue};
+use lltest::run::{self, Hooks, Outcome, Report, Settings};
+use lltest::store::checkpoint::Checkpoint;
+use lltest::store::folder::Folder;
+use rug::Integer;
+
+use crate::common::Dir;
+
+pub const LL: Test = Test::Ll { shift: Shift::Any, checked: false };
+pub const CHECKED_LL: Test = Test::Ll { shift: Shift::Any, checked: true };
+
+pub fn job(p: u64, test: Test) -> Job {
+    Job { exponent: Exponent::new(p).unwrap(), test }
+}
+
+/// x_k or s_k, straight from its definition.
+pub fn expected(job: &Job, k: u64) -> Residue {
+    let modulus = job.exponent.mersenne();
+    let (start, less) = match &job.test {
+        Test::Prp { .. } => (Integer::from(3), 0),
+        Test::Ll { .. } => (Integer::from(4), 2),
+        Test::Cert { start, .. } => (start.value().clone(), 0),
+    };
+    Residue::new(job.exponent, (0..k).fold(start, |x, _| (x.square() - less) % &modulus))
+}
+
+/// What the rig's engine can be made to do wrong.
+#[derive(Default)]
+pub struct Ills {
+    /// Replaces the main register after this many iterations in all, once.
+    pub set: Option<(u64, i32)>,
+    /// Checked LL's iteration with this number, from 0, is left out.
+    pub skip: Option<u64>,
+    /// Reads give zero while the count of iterations in all is in this range.
+    pub zero_reads: std::ops::Range<u64>,
+    /// The read with this number, from 0, has a wrong bit.
+    pub bad_read: Option<u64>,
+    /// Every squaring or LL call is off by one, unless the request is `plain` and this is `Fancy`.
+    pub wrong: Option<Kernels>,
+    /// Round-off is too large at lengths below this.
+    pub safe_length: u32,
+    /// So many further readings of round-off are too large, whatever the length.
+    pub roundoffs: u32,
+    /// Counts of what it has done: on the main register, on any, and reads.
+    pub iterations: u64,
+    pub squarings: u64,
+    pub reads: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kernels {
+    Fancy,
+    All,
+}
+
+pub struct Rig {
+    pub dir: Dir,
+    pub settings: Settings,
+    pub ills: Rc<RefCell<Ills>>,
+    pub requests: Vec<Request>,
+    pub notes: String,
+    /// Points are wanted at the multiples of this.
+    pub stride: Option<u64>,
+    pub points: Vec<(u64, Residue)>,
+    /// Asks for a stop at the first point at or after this iteration.
+    pub stop_at: Option<u64>,
+    pub verified: Vec<Checkpoint>,
+}
+
+struct Notes(RefCell<String>);
+
+impl Report for Notes {
+    fn notice(&self, text: &str) {
+        self.0.borrow_mut().extend([text, "\n"]);
+    }
+}
+
+impl Rig {
+    pub fn new() -> Self {
+        Self {
+            dir: Dir::new(),
+            settings: Settings::default(),
+            ills: Rc::default(),
+            requests: Vec::new(),
+            notes: String::new(),
+            stride: None,
+            points: Vec::new(),
+            stop_at: None,
+            verified: Vec::new(),
+        }
+    }
+
+    pub fn with(ills: Ills) -> Self {
+        Self { ills: Rc::new(RefCell::new(ills)), ..Self::new() }
+    }
+
+    pub fn injecting(fault: &str) -> Self {
+        let mut rig = Self::new();
+        rig.settings.inject = Some(fault.parse().unwrap());
+        rig
+    }
+
+    pub fn run(&mut self, job: &Job) -> Result<Outcome> {
+        let folder = Folder::lock(self.dir.path(), job.exponent)?.unwrap();
+        let (settings, notes) = (self.settings.clone(), Notes(RefCell::default()));
+        let outcome = run::run(job, &folder, &settings, &notes, self);
+        self.notes = notes.0.into_inner();
+        outcome
+    }
+
+    /// Runs to the end or for `settings.iters`, and asserts that the residue is right.
+    #[track_caller]
+    pub fn reach(&mut self, job: &Job) -> Checkpoint {
+        let last = self.reach_unjudged(job);
+        let state = &last.verified;
+        assert_eq!(state.value[0], expected(job, state.iteration), "{job:?}\n{}", self.notes);
+        last
+    }
+
+    #[track_caller]
+    pub fn reach_unjudged(&mut self, job: &Job) -> Checkpoint {
+        match self.run(job) {
+            Ok(Outcome::Finished(reached) | Outcome::Paused(reached)) => reached.checkpoint,
+            other => panic!("{job:?}: {:?}\n{}", other.err(), self.notes),
+        }
+    }
+
+    /// Runs until a stop at iteration `k`.
+    pub fn stop(&mut self, job: &Job, k: u64) {
+        (self.stride, self.stop_at) = (Some(k), Some(k));
+        assert!(matches!(self.run(job), Ok(Outcome::Stopped)), "{}", self.notes);
+        (self.stride, self.stop_at, self.settings.stop) = Default::default();
+    }
+}
+
+impl Hooks for Rig {
+    fn next_point(&self, after: u64) -> Option<u64> {
+        self.stride.map(|stride| (after + 1).next_multiple_of(stride))
+    }
+
+    fn point(&mut self, iteration: u64, value: Residue) -> Result<()> {
+        self.points.push((iteration, value));
+        if self.stop_at.is_some_and(|at| at <= iteration) {
+            self.settings.stop.request();
+        }
+        Ok(())
+    }
+
+    fn verified(&mut self, checkpoint: &Checkpoint) -> Result<()> {
+        self.verified.push(checkpoint.clone());
+        Ok(())
+    }
+
+    fn open(
+        &mut self,
+        request: &Request,
+        fault: Option<Fault>,
+        _notice: &mut dyn FnMut(&str),
+    ) -> Result<Box<dyn Engine>> {
+        self.requests.push(request.clone());
+        let gmp = Gmp::new(request.exponent);
+        let length = request.longer_than.map_or(64, |short| 2 * short.length);
+        let transform = Transform { engine: EngineKind::Fp64, length };
+        let info = EngineInfo { transform, ..gmp.info().clone() };
+        let engine = Box::new(Sick { gmp, info, plain: request.plain, ills: self.ills.clone() });
+        Ok(match fault {
+            Some(fault) => Box::new(Faulty::new(engine, fault)),
+            None => engine,
+        })
+    }
+}
+
+struct Sick {
+    gmp: Gmp,
+    info: EngineInfo,
+    plain: bool,
+    ills: Rc<RefCell<Ills>>,
+}
+
+impl Sick {
+    fn small(&self, value: i32) -> Residue {
+        Residue::new(self.info.exponent, value)
+    }
+
+    fn stepped(&mut self, reg: Reg) -> Result<()> {
+        let mut ills = self.ills.borrow_mut();
+        if ills.wrong.is_some_and(|wrong| wrong == Kernels::All || !self.plain) {
+            let wrong = self.gmp.read(reg)?.plus(&self.small(1));
+            self.gmp.write(reg, &wrong)?;
+        }
+        ills.squarings += 1;
+        ills.iterations += u64::from(reg == MAIN);
+        let now = ills.iterations;
+        match ills.set.take_if(|(at, _)| *at == now) {
+            Some((_, value)) => self.gmp.write(MAIN, &self.small(value)),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Engine for Sick {
+    fn info(&self) -> &EngineInfo {
+        &self.info
+    }
+
+    fn write(&mut self, dst: Reg, value: &Residue) -> Result<()> {
+        self.gmp.write(dst, value)
+    }
+
+    fn read(&mut self, src: Reg) -> Result<Residue> {
+        let mut ills = self.ills.borrow_mut();
+        let error = self.small(i32::from(ills.bad_read == Some(ills.reads)));
+        ills.reads += 1;
+        if ills.zero_reads.contains(&ills.iterations) {
+            return Ok(self.small(0));
+        }
+        Ok(self.gmp.read(src)?.plus(&error))
+    }
+
+    fn copy(&mut self, dst: Reg, src: Reg) -> Result<()> {
+        self.gmp.copy(dst, src)
+    }
+
+    fn add(&mut self, dst: Reg, src: Reg) -> Result<()> {
+        self.gmp.add(dst, src)
+    }
+
+    fn multiply(&mut self, dst: Reg, src: Reg) -> Result<()> {
+        self.gmp.multiply(dst, src)
+    }
+
+    fn square(&mut self, reg: Reg, count: u64) -> Result<()> {
+        (0..count).try_for_each(|_| self.gmp.square(reg, 1).and_then(|()| self.stepped(reg)))
+    }
+
+    fn lucas(&mut self, s: Reg, count: u64, shift: u32) -> Result<()> {
+        (0..count).try_for_each(|done| {
+            self.gmp.lucas(s, 1, shift_after(self.info.exponent, shift, done))?;
+            self.stepped(s)
+        })
+    }
+
+    fn lucas_pair(&mut self, s: Reg, t: Reg, count: u64, shift: u32) -> Result<()> {
+        (0..count).try_for_each(|done| {
+            let now = self.ills.borrow().iterations;
+            if self.ills.borrow_mut().skip.take_if(|at| s == MAIN && *at == now).is_none() {
+                self.gmp.lucas_pair(s, t, 1, shift_after(self.info.exponent, shift, done))?;
+            }
+            self.stepped(s)
+        })
+    }
+
+    fn finish(&mut self) -> Result<f64> {
+        let mut ills = self.ills.borrow_mut();
+        let bad = ills.roundoffs > 0 || self.info.transform.length < ills.safe_length;
+        ills.roundoffs = ills.roundoffs.saturating_sub(1);
+        Ok(if bad { 0.47 } else { 0.2 })
+    }
+}

@@ -1,0 +1,127 @@
+//! Random faults and kills on the OpenCL engine. CI does a few; `--ignored` does the full counts.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use lltest::random::Random;
+use rustix::process::Signal;
+use serde_json::Value;
+
+use crate::common::{Dir, wait_until};
+
+const PRP: &str = "--prp";
+const CHECKED_LL: &str = "--ll --checked --shift random";
+
+/// A composite and a prime, small enough for thousands of runs.
+const SMALL: [u64; 2] = [1277, 1279];
+
+fn command(p: u64, test: &str) -> String {
+    format!("{p} {test} --engine fp64 --json")
+}
+
+/// The status and residue that GMP alone gives.
+fn truth(p: u64, test: &str) -> [Value; 2] {
+    outcome(&Dir::new().run(&format!("{p} {test} --engine gmp --json")).line())
+}
+
+fn outcome(line: &Value) -> [Value; 2] {
+    [line["status"].clone(), line["res64"].clone()]
+}
+
+/// Returns how many of the runs ended on the right residue, having asserted that each of those
+/// counted its error, and that no other claimed a prime.
+fn right_after_faults(test: &str, kinds: &[&str], runs: usize) -> usize {
+    let truths = SMALL.map(|p| truth(p, test));
+    let mut random = Random::new(runs as u64);
+    let is_right = |run: &usize| {
+        let (p, truth) = (SMALL[run % 2], &truths[run % 2]);
+        let kind = kinds[random.below(kinds.len() as u64) as usize];
+        let k = random.below(if test == PRP { p + 1 } else { p - 2 });
+        let checks = ["", "--check-every 0"][usize::from(kinds.len() > 1 && run % 4 > 1)];
+        let args = format!("{} --inject {kind}@{k} {checks}", command(p, test));
+        let line = Dir::new().run(&args).line();
+        assert_eq!(line["program"]["engine"], "fp64");
+        let errors: u64 =
+            line["errors"].as_object().unwrap().values().flat_map(Value::as_u64).sum();
+        let right = outcome(&line) == *truth;
+        assert!(if right { errors == 1 } else { line["status"] == "C" }, "{args}: {line}");
+        right
+    };
+    (0..runs).filter(is_right).count()
+}
+
+fn survives_faults(runs: usize) {
+    for test in [PRP, CHECKED_LL] {
+        assert_eq!(right_after_faults(test, &["flip", "zero", "fail"], runs), runs, "{test}");
+    }
+}
+
+/// Kills each run at a random moment of its work, with saves and checks at every chance.
+fn survives_kills(test: &str, runs: usize) {
+    let p = SMALL[0];
+    let (args, truth) =
+        (format!("{} --save-every 0 --check-every 0", command(p, test)), truth(p, test));
+    let start = |dir: &Dir| {
+        let running = dir.start(&args);
+        wait_until(|| dir.read("lltest.log").contains("starting"));
+        running
+    };
+    let mut random = Random::new(runs as u64);
+    let (mut killed, mut resumed) = (0, 0);
+    let mut span: Option<Duration> = None;
+    while killed < runs {
+        let dir = Dir::new();
+        let mut running = start(&dir);
+        let started = Instant::now();
+        if let Some(span) = span {
+            thread::sleep(span * random.below(1000) as u32 / 1000);
+            running.signal(Signal::KILL);
+        }
+        if running.wait().status.is_some() {
+            span = Some(started.elapsed());
+        } else if dir.results().is_empty() || !dir.checkpoints(&p.to_string()).is_empty() {
+            killed += 1;
+            let ran = dir.run(&args).ok();
+            assert!(
+                !ran.stderr.contains("damaged") && !ran.stderr.contains("going back"),
+                "{ran:?}"
+            );
+            resumed += usize::from(ran.stderr.contains("resuming"));
+        }
+        let results: Vec<_> = dir.results().iter().map(outcome).collect();
+        assert_eq!(results, std::slice::from_ref(&truth));
+    }
+    eprintln!("{test}: {killed} kills, {resumed} of them after the first checkpoint");
+}
+
+#[test]
+fn a_few_faults() {
+    survives_faults(4);
+}
+
+#[test]
+fn a_few_kills() {
+    survives_kills(PRP, 3);
+    survives_kills(CHECKED_LL, 2);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn a_thousand_faults() {
+    survives_faults(1000);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn two_hundred_kills() {
+    survives_kills(PRP, 200);
+    survives_kills(CHECKED_LL, 200);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn the_share_of_flips_that_plain_ll_catches() {
+    let caught = right_after_faults("--ll", &["flip"], 1000);
+    eprintln!("plain LL caught {caught} of 1000 flips");
+    assert!((450..650).contains(&caught));
+}
