@@ -126,13 +126,18 @@ impl Runner<'_> {
             Outcome::Paused(reached) => Ok(Done::Paused(reached.into())),
             Outcome::Finished(finished) => {
                 let last = finished.checkpoint.clone();
-                let proof = self.prove(job, finished, hooks.collector.sync())?;
+                let power = hooks.collector.sync();
+                let proof = self.prove(job, finished, power)?;
                 let mut ending = self.ending(order, &last, proof)?;
                 // Where the disk is too full for the record, the result may still fit. After a
                 // kill, the final checkpoint then gives the same line again.
                 if let Err(error) = ending.record(folder) {
                     self.notice(&error.to_string());
                     ending.results_length = 0;
+                } else if !self.options.keep {
+                    // They have served, and the result may need their room.
+                    let residues = self.options.residues(job.exponent);
+                    (0..power).for_each(|level| residues.discard(level));
                 }
                 Ok(Done::Finished(ending.into(), job.end() - reached))
             }

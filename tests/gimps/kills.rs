@@ -87,6 +87,7 @@ fn a_result_that_cannot_be_written_waits_with_its_job() {
     fs::create_dir(dir.join("results.txt")).unwrap();
     dir.run("work --proof 3").exits(4).says("results.txt");
     assert_eq!(dir.read("worktodo.txt"), "PRP=607\nTest=11\n");
+    assert_eq!(dir.list("607/residues"), [""; 0]);
     fs::remove_dir(dir.join("results.txt")).unwrap();
     dir.run("work").ok().says("earlier run");
     assert_eq!(column(&dir.results(), "exponent"), json!([607, 11]));

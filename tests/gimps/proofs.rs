@@ -61,6 +61,15 @@ fn verify_tells_a_wrong_proof_from_one_that_it_cannot_judge() {
 }
 
 #[test]
+fn every_residue_type_has_the_same_proof() {
+    for residue_type in 1..=5 {
+        let dir = Dir::with("worktodo.txt", format!("PRPDC=1,2,9941,-1,64,0,3,{residue_type}"));
+        dir.run("work --proof 3 --engine gmp").ok().says("is a probable prime");
+        assert_eq!(dir.md5("proof/9941-3.proof"), MD5_9941, "{residue_type}");
+    }
+}
+
+#[test]
 fn a_damaged_residue_lowers_the_power_and_the_result_stands() {
     let dir = Dir::new();
     dir.run("9973 --prp --proof 5 --iters 5000").ok();
