@@ -12,12 +12,15 @@ enum { THROUGH, ENTER, LEAVE };
 // What the host reads back.
 typedef struct { uint worst, next_ticket, stalled, unused; } Status;
 
-// The weights and widths of a thread's words: the first word's place, the steps from it to each,
-// and the whole and fractional parts of p / WORDS.
+// From a thread's first word to each that it holds. As an argument it lies in NVIDIA's constant
+// cache, which a `constant` pointer's target does not.
+typedef struct { Place to[HELD]; } Steps;
+
+// The weights and widths of a thread's words.
 typedef struct {
   Place first;
-  constant Place *steps;
-  uint bits, fraction;
+  const Steps *steps;
+  uint narrow, wide, fraction;
 } Held;
 
 // ---- Moving points
@@ -46,10 +49,10 @@ FN void store_points(Number *v, uint column, uint thread, global Cell *data) {
   FOR(i, POINTS) if (is_busy(0, i / RADIX_0, thread)) {
     const uint at = outer_cell(column, thread, i), start = i % RADIX_0 * OUTER_STEP;
     const Number value = is_negative(thread, i) ? conjugate(v[i]) : v[i];
-    store(data, at, value);
+    store(data, at, value, i % RADIX_0 == 0 || i % RADIX_0 == RADIX_0 - 1);
     const bool first_row = i == 0 && thread < 2;
     const bool last_row = start <= WIDTH / 2 && start + OUTER_STEP > WIDTH / 2 && start + low_frequency(thread, i) == WIDTH / 2;
-    if (first_row || last_row) store(data, at ^ 2, conjugate(value));
+    if (first_row || last_row) store(data, at ^ 2, conjugate(value), false);
   }
 }
 
@@ -57,8 +60,14 @@ FN void store_points(Number *v, uint column, uint thread, global Cell *data) {
 
 FN uint chain_index(uint column, uint thread, int chain) { return (unit_frequency(thread) + chain * UNITS) * COLUMNS + column; }
 
-FN Place place_of(Held held, int i) { return place_sum(held.first, held.steps[i]); }
-FN uint width_of(Held held, int i) { return place_of(held, i).phase < held.fraction ? held.bits + 1 : held.bits; }
+FN Place place_of(Held held, int i) { return place_sum(held.first, held.steps->to[i]); }
+FN uint width_of(Held held, int i) { return place_of(held, i).phase < held.fraction ? held.wide : held.narrow; }
+
+// In this form, a width takes one instruction to choose and none to mask for a shift.
+FN void set_widths(Held *held, uint bits, local const Shared *shared) {
+  held->narrow = forget(bits, &shared->zero) & 63;
+  held->wide = forget(bits + 1, &shared->zero) & 63;
+}
 
 // A carry too large for an int, with room to add a word, counts as the worst possible round-off.
 #define NARROW_LIMIT 0x7e000000L
@@ -85,7 +94,7 @@ FN uint round_words(Number *v, Word *words, long *carries, Held held) {
 FN void subtract(Word *words, uint column, uint thread, uint word, uint bit) {
   const uint point = word / CHAIN / COLUMNS;
   if (word == NO_WORD || word / CHAIN % COLUMNS != column || point % UNITS != unit_frequency(thread)) return;
-  FOR(i, HELD) if (i == point / UNITS * CHAIN + word % CHAIN) words[i] -= (Word) 1 << bit;
+  FOR(i, HELD) words[i] -= (Word) (i == point / UNITS * CHAIN + word % CHAIN) << bit;
 }
 
 // A carry has all but died out after three words, so the fourth takes what is left.
@@ -144,7 +153,7 @@ FN void send(global int *mailbox, uint column, uint thread, const long *carries)
   FOR(chain, INNER_RADIX) FOR(part, SLOTS) {
     const long carry = carries[chain];
     const int value = WIDE_CARRY == 0 ? (int) carry : part == 0 ? (int) carry & INT_MAX : (int) (carry >> 31);
-    atomic_xchg(slot(mailbox, column, thread, part) + chain * UNITS, max(value, EMPTY + 1));
+    post(slot(mailbox, column, thread, part) + chain * UNITS, max(value, EMPTY + 1));
   }
 }
 
@@ -153,17 +162,15 @@ FN void receive(global int *mailbox, uint ticket, uint thread, long *carries, gl
   const uint before = (unit_frequency(thread) + UNITS - 1) % UNITS;
   const bool wraps = ticket == COLUMNS && thread == 0;
   global int *first = slot(mailbox, ticket - 1, ticket == COLUMNS ? unit_of(before) : thread, 0) - (wraps ? UNITS : 0);
+#define MINE(chain, part) (first + (chain == 0 && wraps ? WIDTH : chain * UNITS) + part * WIDTH)
   int got[INNER_RADIX][SLOTS];
-  FOR(chain, INNER_RADIX) FOR(part, SLOTS) got[chain][part] = EMPTY;
   for (uint tries = 1;; ++tries) {
     int least = 0;
-    FOR(chain, INNER_RADIX) FOR(part, SLOTS) {
-      global int *mine = first + (chain == 0 && wraps ? WIDTH : chain * UNITS) + part * WIDTH;
-      if (got[chain][part] == EMPTY) got[chain][part] = atomic_xchg(mine, EMPTY);
-    }
+    FOR(chain, INNER_RADIX) FOR(part, SLOTS) got[chain][part] = peek(MINE(chain, part));
     FOR(chain, INNER_RADIX) FOR(part, SLOTS) least = min(least, got[chain][part]);
     if (least != EMPTY || (tries % 1024 == 0 && atomic_or(&status->stalled, tries > PATIENCE))) break;
   }
+  FOR(chain, INNER_RADIX) FOR(part, SLOTS) post(MINE(chain, part), EMPTY);
   FOR(chain, INNER_RADIX) carries[chain] = got[chain][0] + (WIDE_CARRY ? got[chain][SLOTS - 1] * (1L << 31) : 0);
 }
 
@@ -171,7 +178,7 @@ FN void receive(global int *mailbox, uint ticket, uint thread, long *carries, gl
 
 // `places` has each unit's first word, then the distance to each column.
 KERNEL void carry(global Cell *data, global Chain *chains, uint mode, uint minus_word, uint minus_bit, Table roots,
-                  global const Place *restrict places, constant Place *steps, uint bits, uint fraction,
+                  global const Place *restrict places, Steps steps, uint bits, uint fraction,
                   global int *mailbox, global Status *status) {
   local Shared shared;
   local uint group_worst, group_ticket;
@@ -184,15 +191,17 @@ KERNEL void carry(global Cell *data, global Chain *chains, uint mode, uint minus
   if (mode != ENTER) load_points(v, column, thread, data);
   share_twiddles(&shared, thread, roots, roots);
   if (thread == 0) group_worst = 0;
-  Held held = {place_sum(unit_place, column_place), steps, bits, fraction};
+  Held held = {place_sum(unit_place, column_place), &steps, 0, 0, fraction};
 
   Word words[HELD];
   long carries[INNER_RADIX];
   if (mode == ENTER) {
     if (holds_unit(thread)) load_chains(chains, column, thread, words, carries);
     sync_group();
+    set_widths(&held, bits, &shared);
   } else {
     inward(v, &shared, thread, -1);
+    set_widths(&held, bits, &shared);
     if (holds_unit(thread)) {
       const uint worst = round_words(v, words, carries, held);
       if (HAND_OVER == 1 && mode == THROUGH && ticket < COLUMNS) send(mailbox, column, thread, carries);

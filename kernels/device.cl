@@ -48,17 +48,84 @@ FN uint take_ticket(global uint *counter, local uint *ticket) {
 
 #endif
 
+// ---- Memory
+//
+// When a number is larger than the cache, it is STREAMING: each pass asks the cache to `keep` only
+// what the next will read first. A mailbox slot passes one int between work-groups.
+
+#if STREAMING
+
+FN ulong policy(bool keep) {
+  ulong last, first;
+  __asm__("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(last));
+  __asm__("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(first));
+  return keep ? last : first;
+}
+
+FN long read8(global const long *at) {
+  long x;
+  __asm__ volatile("ld.global.L2::cache_hint.b64 %0, [%1], %2;" : "=l"(x) : "l"(at), "l"(policy(false)));
+  return x;
+}
+
+FN long2 read16(global const long2 *at) {
+  long x, y;
+  __asm__ volatile("ld.global.L2::cache_hint.v2.b64 {%0, %1}, [%2], %3;" : "=l"(x), "=l"(y) : "l"(at), "l"(policy(false)));
+  return (long2)(x, y);
+}
+
+FN void write8(global long *at, long x, bool keep) {
+  __asm__ volatile("st.global.L2::cache_hint.b64 [%0], %1, %2;" ::"l"(at), "l"(x), "l"(policy(keep)));
+}
+
+FN void write16(global long2 *at, long2 x, bool keep) {
+  __asm__ volatile("st.global.L2::cache_hint.v2.b64 [%0], {%1, %2}, %3;" ::"l"(at), "l"(x.x), "l"(x.y), "l"(policy(keep)));
+}
+
+#else
+
+FN long read8(global const long *at) { return *at; }
+FN long2 read16(global const long2 *at) { return *at; }
+FN void write8(global long *at, long x, bool keep) { *at = x; }
+FN void write16(global long2 *at, long2 x, bool keep) { *at = x; }
+
+#endif
+
+#if NVIDIA
+FN void warm(global const void *at) { __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
+FN void post(global int *slot, int value) { __asm__ volatile("st.relaxed.gpu.global.b32 [%0], %1;" ::"l"(slot), "r"(value)); }
+FN int peek(global int *slot) {
+  int value;
+  __asm__ volatile("ld.relaxed.gpu.global.b32 %0, [%1];" : "=r"(value) : "l"(slot));
+  return value;
+}
+#else
+FN void warm(global const void *at) {}
+FN void post(global int *slot, int value) { atomic_xchg(slot, value); }
+FN int peek(global int *slot) { return atomic_or(slot, 0); }
+#endif
+
+// ---- Arithmetic
+
 // Adds a zero that the compiler cannot see. Otherwise it keeps the addresses and twiddles of a
 // kernel's first half alive for its second, and spills registers.
 FN uint forget(uint value, local const uint *zero) { return value + *(local const volatile uint *) zero; }
 
-// a * b + c, in 64 bits.
+// a * b + c, in 64 bits. Left to itself, NVIDIA's compiler may multiply in 64 bits too.
 FN long wide_mad(int a, int b, long c) {
 #if NVIDIA
-  long sum;
-  __asm__("mad.wide.s32 %0, %1, %2, %3;" : "=l"(sum) : "r"(a), "r"(b), "l"(c));
-  return sum;
+  long product;
+  __asm__("mul.wide.s32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
+  return product + c;
 #else
   return (long) a * b + c;
 #endif
+}
+
+// A constant that the compiler will add where it is written, rather than last.
+FN long opaque(long x) {
+#if NVIDIA
+  __asm__("" : "+l"(x));
+#endif
+  return x;
 }

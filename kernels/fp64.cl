@@ -62,20 +62,20 @@ FN Number quartered(Number a) { return scaled(0.25, a); }
 // a + sign * b, where b is a sum of multiples of sines. Here those lack a factor of i.
 FN Number add_sines(Number a, Number b, int sign) { return add_turned(a, b, sign); }
 
-typedef double2 Cell;
+typedef long2 Cell;
 
-FN Number load(global const Cell *data, uint at) { return data[at]; }
-FN void store(global Cell *data, uint at, Number a) { data[at] = a; }
+FN Number load(global const Cell *data, uint at) { return as_double2(read16(data + at)); }
+FN void store(global Cell *data, uint at, Number a, bool keep) { write16(data + at, as_long2(a), keep); }
+FN void warm_cell(global const Cell *data, uint at) { warm(data + at); }
 
 // ---- Words and weights
 
 typedef int Word;
 typedef double Weight;
 
-// a * b * 2^power. An integer sum on the exponent is cheaper than choosing between two doubles.
-FN Weight weight_product(Weight a, Weight b, int power) {
-  const int2 bits = as_int2(a * b);
-  return as_double((int2)(bits.x, bits.y + power * (1 << 20)));
+// a * b, times 2^power if `wraps`. The power is 1 or -1.
+FN Weight weight_product(Weight a, Weight b, bool wraps, int power) {
+  return (wraps ? as_double(opaque(as_long((power > 0 ? 2 : 0.5) * a))) : a) * b;
 }
 
 FN Number weigh(Word re, Weight re_weight, Word im, Weight im_weight) {
@@ -84,13 +84,14 @@ FN Number weigh(Word re, Weight re_weight, Word im, Weight im_weight) {
 
 typedef long Coefficient;
 
-// Unweights one half of `a` and rounds it. `worst` keeps the upper half of the largest error's
-// bits, which orders errors as their values do, with NaN on top.
+// Unweights one half of `a` and rounds it. `worst` keeps the leading bits of the largest error,
+// less its sign, which orders errors as their values do, with NaN on top.
 FN Coefficient unweigh(Number a, int imaginary, Weight weight, uint *worst) {
   const double value = imaginary ? a.y : a.x, magic = 0x1.8p52;
   const double rounded = fma(value, weight, magic);
-  *worst = max(*worst, as_int2(fma(value, weight, magic - rounded)).y & 0x7fffffffu);
-  return as_long(rounded) - as_long(magic);
+  const uint error = as_int2(fma(value, weight, magic - rounded)).y;
+  *worst = max(*worst, error + error);
+  return upsample(as_int2(rounded).y - as_int2(magic).y, (uint) as_int2(rounded).x);
 }
 
 // A coefficient is low_part + high_part * 2^width.

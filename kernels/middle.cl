@@ -25,7 +25,7 @@ KERNEL void cut(global Cell *data, global const Number *restrict twists) {
   FOR(i, MIDDLE) v[i] = load(data, i == 0 ? after_carry(mine.at, mine.column) : mine.at + i * PIECE_COLUMNS * COLUMN_STEP);
   FOR(i, MIDDLE) v[i] = i == 0 ? settle(v[i]) : turn(v[i], twist(twists, mine.row, 0, i), 1);
   JOIN(dft, MIDDLE)(v, 1);
-  FOR(i, MIDDLE) store(data, mine.at + i * PIECE_COLUMNS * COLUMN_STEP, v[i]);
+  FOR(i, MIDDLE) store(data, mine.at + i * PIECE_COLUMNS * COLUMN_STEP, v[i], false);
 }
 
 KERNEL void join(global Cell *data, global const Number *restrict twists) {
@@ -35,5 +35,5 @@ KERNEL void join(global Cell *data, global const Number *restrict twists) {
   FOR(i, MIDDLE) v[i] = load(data, mine.at + i * PIECE_COLUMNS * COLUMN_STEP);
   JOIN(dft, MIDDLE)(v, -1);
   FOR(i, MIDDLE) v[i] = i == 0 ? settle(v[i]) : turn(v[i], twist(twists, mine.row, 1, i), -1);
-  FOR(i, MIDDLE) store(data, mine.at + i * PIECE_COLUMNS * COLUMN_STEP, v[i]);
+  FOR(i, MIDDLE) store(data, mine.at + i * PIECE_COLUMNS * COLUMN_STEP, v[i], false);
 }

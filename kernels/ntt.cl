@@ -48,19 +48,24 @@ FN Number turn(Number a, Factor w, int sign) {
 
 FN Number twist_by(Number root, Factor twist) { return turn(root, twist, 1); }
 FN Number twist_entry(Number entry, bool is_twist, Number twist) { return turn(entry, factor(twist), 1); }
-FN Number squared(Number a) { return both(squared61(a.big), squared31(a.small)); }
-FN Number square_less(Number a, Number c) { return settle(sub(squared(a), c)); }
+
+FN Number square_less(Number a, Number c) {
+  const Gauss31 small = squared31(a.small);
+  return both(square_less61(a.big, c.big), gauss31(sub31(small.re, c.small.re), sub31(small.im, c.small.im)));
+}
+
+FN Number squared(Number a) { return both(square_less61(settle(a).big, gauss61(0, 0)), squared31(a.small)); }
 FN Number product_less(Number a, Number b, Number c) { return settle(sub(turn(a, factor(b), 1), c)); }
 
 FN Number scaled(Scalar k, Number a) {
-  return number(product61(operand61(a.big.re), limbs61(k.big)), product61(operand61(a.big.im), limbs61(k.big)),
+  return number(product61(operand61(a.big.re), limbs61(k.big), 0), product61(operand61(a.big.im), limbs61(k.big), 0),
                 product31(a.small.re, 2 * k.small), product31(a.small.im, 2 * k.small));
 }
 
 FN Number add_scaled(Number a, Scalar k, Number b) { return add(a, scaled(k, b)); }
 
 FN Number quartered(Number a) {
-  return number(rotate61(a.big.re, 59), rotate61(a.big.im, 59), rotate31(a.small.re, 29), rotate31(a.small.im, 29));
+  return number(quartered61(a.big.re), quartered61(a.big.im), rotate31(a.small.re, 29), rotate31(a.small.im, 29));
 }
 
 // Roots of odd order have no imaginary part here, so the sines include their factor of i.
@@ -69,15 +74,22 @@ FN Number add_sines(Number a, Number b, int sign) { return sign > 0 ? add(a, b) 
 // Memory holds CELLS residues modulo 2^61 - 1, and then as many modulo 2^31 - 1.
 typedef long2 Cell;
 
+FN global long *small_cell(global const Cell *data, uint at) { return (global long *) (data + CELLS) + at; }
+
 FN Number load(global const Cell *data, uint at) {
-  const long2 big = data[at];
-  const uint2 small = ((global const uint2 *) (data + CELLS))[at];
-  return number(big.x, big.y, small.x, small.y);
+  const long2 big = read16(data + at);
+  const long small = read8(small_cell(data, at));
+  return number(big.x, big.y, (uint) small, (uint) (small >> 32));
 }
 
-FN void store(global Cell *data, uint at, Number a) {
-  data[at] = (long2)(a.big.re, a.big.im);
-  ((global uint2 *) (data + CELLS))[at] = (uint2)(a.small.re, a.small.im);
+FN void store(global Cell *data, uint at, Number a, bool keep) {
+  write16(data + at, (long2)(a.big.re, a.big.im), keep);
+  write8(small_cell(data, at), upsample((int) a.small.im, a.small.re), keep);
+}
+
+FN void warm_cell(global const Cell *data, uint at) {
+  warm(data + at);
+  warm(small_cell(data, at));
 }
 
 // ---- Words and weights
@@ -87,15 +99,16 @@ typedef long Word;
 // Every root of two is a power of two here, so a weight is a rotation in each field.
 typedef struct { uint big, small; } Weight;
 
-FN uint rotation_sum(uint sum, int power, uint period) {
-  const uint at_least_zero = min(sum + power, sum + power + period);
-  return min(at_least_zero, at_least_zero - period);
-}
+FN uint rotation_sum(uint a, uint b, uint period) { return min(a + b, a + b - period); }
 
-FN Weight weight_product(Weight a, Weight b, int power) {
-  const Weight product = {rotation_sum(a.big + b.big, power, 61), rotation_sum(a.small + b.small, power, 31)};
+FN Weight weight_product(Weight a, Weight b, bool wraps, int power) {
+  const uint big = wraps ? rotation_sum(a.big, (61 + power) % 61, 61) : a.big;
+  const uint small = wraps ? rotation_sum(a.small, (31 + power) % 31, 31) : a.small;
+  const Weight product = {rotation_sum(big, b.big, 61), rotation_sum(small, b.small, 31)};
   return product;
 }
+
+FN long weigh61(Word word, Weight weight) { return fold61((long) ((ulong) word << weight.big), word >> (61 - weight.big)); }
 
 FN uint weigh31(Word word, Weight weight) {
   const ulong positive = word + ((long) M31 << 24);
@@ -103,7 +116,7 @@ FN uint weigh31(Word word, Weight weight) {
 }
 
 FN Number weigh(Word re, Weight re_weight, Word im, Weight im_weight) {
-  return settle(number(rotate61(re, re_weight.big), rotate61(im, im_weight.big), weigh31(re, re_weight), weigh31(im, im_weight)));
+  return number(weigh61(re, re_weight), weigh61(im, im_weight), weigh31(re, re_weight), weigh31(im, im_weight));
 }
 
 // low + high * 2^61

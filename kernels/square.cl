@@ -47,6 +47,13 @@ FN void multiply_unit(Number *v, Number first_root, global const Cell *spectrum,
   }
 }
 
+// Starts loading what the group that will take this one's place needs. The rows of a tile are one
+// stretch of memory, of which each of their groups warms its share.
+FN void warm_row(global const Cell *data, Table twist, uint group, uint thread) {
+  FOR(i, (COLUMNS + THREADS - 1) / THREADS) warm_cell(data, (group + AHEAD) * ROW_STEP + min(i * THREADS + thread, (uint) COLUMNS) * 4);
+  if (thread < TWISTS) warm(twist + AHEAD * (1 + OWN_INVERSES) * TWISTS + thread);
+}
+
 // MULTIPLY reads `spectrum`, which the last two modes write.
 enum { SQUARE, MULTIPLY, SQUARE_AND_KEEP, ONLY_KEEP };
 
@@ -64,11 +71,12 @@ KERNEL void square(global Cell *data, global Cell *spectrum, uint mode, Table ro
   share_twiddles(&shared, thread, roots, twist);
   sync_group();
   inward(v, &shared, thread, 1);
+  if (AHEAD > 0 && group + AHEAD < get_num_groups(0)) warm_row(data, twist, group, thread);
 
   if (holds_unit(thread)) {
     FOR(i, UNIT) v[i] = settle(v[i]);
     const Number first_root = inner_twiddle(&shared, thread, 1);
-    if (mode >= SQUARE_AND_KEEP) FOR(i, UNIT) store(spectrum, spectrum_cell(group, thread, i), v[i]);
+    if (mode >= SQUARE_AND_KEEP) FOR(i, UNIT) store(spectrum, spectrum_cell(group, thread, i), v[i], false);
     if (mode == MULTIPLY) multiply_unit(v, first_root, spectrum, group, thread);
     else square_unit(v, first_root);
   }
@@ -81,5 +89,5 @@ KERNEL void square(global Cell *data, global Cell *spectrum, uint mode, Table ro
     sync_group();
   }
   outward(v, &shared, thread, -1);
-  FOR(i, POINTS) if (is_busy(0, i / RADIX_0, thread)) store(data, outer_cell(group, thread, i), v[i]);
+  FOR(i, POINTS) if (is_busy(0, i / RADIX_0, thread)) store(data, outer_cell(group, thread, i), v[i], MIDDLE == 1 && i % RADIX_0 == 0);
 }

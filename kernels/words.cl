@@ -23,8 +23,8 @@ typedef struct { Weight up, down; uint phase, unused; } Place;
 
 FN Place place_sum(Place a, Place b) {
   const uint phase = a.phase + b.phase;
-  const int wraps = phase < a.phase;
-  const Place sum = {weight_product(a.up, b.up, -wraps), weight_product(a.down, b.down, wraps), phase, 0};
+  const bool wraps = phase < a.phase;
+  const Place sum = {weight_product(a.up, b.up, wraps, -1), weight_product(a.down, b.down, wraps, 1), phase, 0};
   return sum;
 }
 

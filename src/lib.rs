@@ -4,6 +4,7 @@ pub mod calculator;
 pub mod engine;
 pub mod error;
 pub mod gimps;
+#[doc(hidden)]
 pub mod plan;
 pub mod primality;
 pub mod proof;

@@ -11,7 +11,7 @@ use lltest::proof::points::MAX_POWER;
 use lltest::queue::runner::Options;
 use lltest::run::{Settings, Stop};
 
-use super::{bench, export, manual, test, values, verify, work};
+use super::{bench, export, manual, test, tune, values, verify, work};
 
 const AFTER_HELP: &str = "\
 PRPLL's single-dash options and its config.txt are understood too.
@@ -45,6 +45,11 @@ pub enum Command {
     Export(export::ExportArgs),
     /// Measure the time per iteration, checks included
     Bench(bench::BenchArgs),
+    /// Search longer for the fastest kernels, and remember them
+    Tune(tune::TuneArgs),
+    /// Measure the bits that each length carries, as src/plan/precision.tsv has them
+    #[command(hide = true)]
+    Precision,
     /// List the OpenCL devices
     Devices,
     /// Print a shell's completion script

@@ -9,6 +9,7 @@ mod export;
 mod manual;
 mod status;
 mod test;
+mod tune;
 mod values;
 mod verify;
 mod work;
@@ -54,6 +55,8 @@ fn dispatch(args: &Args, console: &Console) -> Watched<()> {
         (Some(Command::Verify(verify)), None) => verify::run(verify, common, console),
         (Some(Command::Export(export)), None) => export::run(export, common, console),
         (Some(Command::Bench(bench)), None) => Ok(bench::run(bench, common, console)?),
+        (Some(Command::Tune(tune)), None) => Ok(tune::run(tune, common, console)?),
+        (Some(Command::Precision), None) => Ok(tune::precision(common, console)?),
         (Some(Command::Devices), None) => Ok(devices::run(console)?),
         (Some(Command::Completions(shell)), None) => Ok(manual::completions(shell)?),
         (Some(Command::Man), None) => Ok(manual::man()?),

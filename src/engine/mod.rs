@@ -6,6 +6,8 @@ pub mod faulty;
 pub mod gmp;
 #[doc(hidden)]
 pub mod opencl;
+#[doc(hidden)]
+pub mod precision;
 mod select;
 pub mod supervised;
 pub(crate) mod trust;

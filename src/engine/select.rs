@@ -14,7 +14,7 @@ use crate::plan::{self, Arithmetic, Plan};
 use crate::residue::Exponent;
 
 /// Smaller exponents go to GMP, which answers before a kernel could be built.
-const MIN_DEVICE_EXPONENT: u32 = 1000;
+pub(super) const MIN_DEVICE_EXPONENT: u32 = 1000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Request {
@@ -173,6 +173,7 @@ pub fn open(request: &Request, notice: &mut dyn FnMut(&str)) -> Result<Box<dyn E
     if may_tune && !choices.iter().all(|choice| tuning.covers(&device.info, choice)) {
         tune::briefly(request, &device, &choices, &mut tuning, notice);
     }
-    let plan = tuning.fastest(&device.info, &device.limits(request.plain), &choices);
-    Ok(Box::new(open_plan(request, &device, plan.as_ref().unwrap_or(&choices[0].plans[0]))?))
+    let fastest = tuning.fastest(&device.info, &device.limits(request.plain), &choices);
+    let plan = fastest.as_ref().map_or(&choices[0].plans[0], |(plan, _)| plan);
+    Ok(Box::new(open_plan(request, &device, plan)?))
 }

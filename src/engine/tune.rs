@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use super::opencl::Device;
 use super::select::{Choice, cache_folder, choices, find_device, open_plan};
-use super::tuning::{Fastest, Tuning};
+pub use super::tuning::Fastest;
+use super::tuning::Tuning;
 use super::{Engine, ROUNDOFF_LIMIT, Reg, Request, Transform};
 use crate::error::{Error, Result};
 use crate::plan::Plan;
@@ -16,13 +17,14 @@ use crate::residue::{Exponent, Residue};
 /// What first use may take, and how many plans of an engine it tries at most.
 const BRIEF: (Duration, usize) = (Duration::from_secs(20), 8);
 
+const THOROUGH_PLANS: usize = 100;
+
 /// An engine this many times slower than the other is not searched further.
 const HOPELESS: f64 = 1.4;
 
 /// One plan's result.
 #[derive(Clone, Debug)]
 pub struct Trial {
-    pub transform: Transform,
     pub plan: String,
     /// Microseconds for a squaring, or why the plan is unfit.
     pub outcome: Result<f64>,
@@ -112,11 +114,7 @@ fn search(
                 continue;
             };
             let started = Instant::now();
-            let trial = Trial {
-                transform: plan.transform(),
-                plan: plan.to_string(),
-                outcome: measure(plan),
-            };
+            let trial = Trial { plan: plan.to_string(), outcome: measure(plan) };
             longest_trial[index] = longest_trial[index].max(started.elapsed());
             tried(&trial);
             if let Ok(us_per_iteration) = trial.outcome
@@ -164,18 +162,20 @@ pub(super) fn briefly(
     }
 }
 
-/// Tries up to `most` plans of each engine within `budget`, and returns the one now remembered.
+/// Tries plans for about `budget`, and returns the fastest, which is now remembered.
 pub fn thoroughly(
     request: &Request,
-    (budget, most): (Duration, usize),
+    budget: Duration,
     tried: &mut dyn FnMut(&Trial),
     notice: &mut dyn FnMut(&str),
-) -> Result<String> {
+) -> Result<(Transform, Fastest)> {
     let device = find_device(&request.device)?;
     let choices = choices(request, &device)?;
     let mut tuning = Tuning::load(cache_folder(), notice);
-    let found = search(request, &device, &choices, (budget, most), tried);
+    let found = search(request, &device, &choices, (budget, THOROUGH_PLANS), tried);
     remember(&mut tuning, &device, &choices, found)?;
-    let plan = tuning.fastest(&device.info, &device.limits(false), &choices);
-    Ok(plan.unwrap_or_else(|| choices[0].plans[0].clone()).to_string())
+    let (plan, fastest) = tuning
+        .fastest(&device.info, &device.limits(request.plain), &choices)
+        .expect("a plan has just been remembered");
+    Ok((plan.transform(), fastest))
 }

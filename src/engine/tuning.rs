@@ -95,16 +95,16 @@ impl Tuning {
         device: &DeviceInfo,
         limits: &Limits,
         choices: &[Choice],
-    ) -> Option<Plan> {
+    ) -> Option<(Plan, Fastest)> {
         let remembered = choices.iter().filter_map(|choice| {
             let fastest = self.entry(device, choice)?.fastest.as_ref()?;
             let plan: Plan = fastest.plan.parse().ok()?;
             let allowed = plan.arithmetic == choice.arithmetic
                 && plan.fits(limits)
                 && (choice.lengths[0]..=choice.lengths[1]).contains(&plan.words());
-            allowed.then_some((fastest.us_per_iteration, plan))
+            allowed.then_some((plan, fastest.clone()))
         });
-        remembered.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, plan)| plan)
+        remembered.min_by(|a, b| a.1.us_per_iteration.total_cmp(&b.1.us_per_iteration))
     }
 
     /// Holds the result even if it cannot be saved.

@@ -3,10 +3,8 @@
 
 use std::collections::HashMap;
 
+use super::shape::REGISTER_FILE;
 use super::{Arithmetic, Limits, Plan, Shape};
-
-/// Registers in a compute unit, on current cards of both large vendors.
-const REGISTER_FILE: u32 = 65536;
 
 /// The longest sequence that one work-group takes.
 const MAX_LENGTH: u32 = 4096;
@@ -39,7 +37,7 @@ fn shape(arithmetic: Arithmetic, limits: &Limits, radices: &[u32], threads: u32)
     let registers = registers_wanted(arithmetic, &shape)?;
     shape.registers = registers;
     // A few spilled registers cost less than leaving a group alone on its compute unit.
-    if resident_groups(&shape) < 2 && shape.points() * arithmetic.number_bytes() / 4 <= 72 {
+    if shape.resident_groups() < 2 && shape.points() * arithmetic.number_bytes() / 4 <= 72 {
         let halved = REGISTER_FILE / (2 * threads.next_multiple_of(64)) / 8 * 8;
         shape.registers = if halved >= 96 { halved } else { registers };
     }
@@ -49,7 +47,7 @@ fn shape(arithmetic: Arithmetic, limits: &Limits, radices: &[u32], threads: u32)
             && (*part_bytes < 16 || shape.local_bytes(arithmetic) < 32 << 10)
     };
     shape.part_bytes = [16, 8, 4].into_iter().find(fits)?;
-    (resident_groups(&shape) > 0).then_some(shape)
+    (shape.resident_groups() > 0).then_some(shape)
 }
 
 fn shapes(arithmetic: Arithmetic, limits: &Limits, length: u32) -> Vec<Shape> {
@@ -67,11 +65,6 @@ fn shapes(arithmetic: Arithmetic, limits: &Limits, length: u32) -> Vec<Shape> {
         }
     }
     shapes
-}
-
-/// Groups on a compute unit at once. Each quarter of it has its own registers.
-fn resident_groups(shape: &Shape) -> u32 {
-    REGISTER_FILE / 4 / (32 * shape.registers) * 4 / shape.threads.div_ceil(32)
 }
 
 /// Microseconds for a pass of `groups` groups.
@@ -100,7 +93,7 @@ fn pass_time(arithmetic: Arithmetic, limits: &Limits, shape: &Shape, groups: u32
     let scale =
         if arithmetic == Arithmetic::Fp64 { 1.0 } else { 3.0 } * if spills { 1.3 } else { 1.0 };
     let per_unit = groups.div_ceil(limits.compute_units.max(1));
-    let waves = per_unit.div_ceil(resident_groups(shape));
+    let waves = per_unit.div_ceil(shape.resident_groups());
     let wave = (2.0 + 0.04 * scale * latency) * (1.0 + f64::from(shape.threads) / 1024.0);
     f64::from(waves) * wave + f64::from(per_unit) * work * scale * 0.00033
 }

@@ -14,9 +14,6 @@ pub use shape::Shape;
 use crate::engine::{EngineKind, Transform};
 use crate::residue::Exponent;
 
-/// Rows interleaved in memory. Two make the pieces that the carry pass moves 128 bytes long.
-pub const TILE: u32 = 2;
-
 /// Below this a carry does not die out within one chain of words.
 pub const MIN_BITS: u32 = 8;
 
@@ -55,7 +52,7 @@ impl Arithmetic {
     pub fn radices(self) -> &'static [u32] {
         match self {
             Self::Fp64 => &[2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 18, 20, 24],
-            Self::Ntt => &[2, 3, 4, 6, 7, 8, 12],
+            Self::Ntt => &[2, 3, 4, 6, 7, 8, 12, 16],
         }
     }
 }
@@ -93,9 +90,19 @@ impl Plan {
         self.lines() / 2
     }
 
+    /// Rows interleaved in memory. Four make the pieces that the carry pass moves 256 bytes long.
+    pub fn tile(&self) -> u32 {
+        let outer_step = self.width() / self.carry.radices[0];
+        if self.width() >= 256 && outer_step.is_multiple_of(4) { 4 } else { 2 }
+    }
+
+    pub fn data_bytes(&self) -> u64 {
+        u64::from(self.cells()) * u64::from(self.arithmetic.number_bytes())
+    }
+
     /// Rows in memory, padded to whole tiles.
     pub fn rows(&self) -> u32 {
-        (self.width() / 2 + 1).next_multiple_of(TILE)
+        (self.width() / 2 + 1).next_multiple_of(self.tile())
     }
 
     pub fn words(&self) -> u32 {
@@ -118,7 +125,7 @@ impl Plan {
             && self.square.fits(arithmetic, limits)
             && (self.middle == 1 || arithmetic.radices().contains(&self.middle))
             && u64::from(self.width()) * u64::from(self.lines()) <= 1 << 27
-            && u64::from(self.cells()) * u64::from(arithmetic.number_bytes()) <= limits.buffer_bytes
+            && self.data_bytes() <= limits.buffer_bytes
             // Exact roots of odd order are real, so conjugation would not pair the rows.
             && (arithmetic == Arithmetic::Fp64
                 || self.width().is_power_of_two() && 63_u32.is_multiple_of(odd_part(self.lines())))
@@ -126,9 +133,9 @@ impl Plan {
 
     /// Whether carries need more than 32 bits.
     pub fn needs_wide_carry(&self, p: Exponent) -> bool {
-        // Random words of b bits square to carries of about 2^b * sqrt(words) / 6 in deviation.
+        // Random words of b bits square to carries of about 2^b * sqrt(words) / 4 in deviation.
         let words = f64::from(self.words());
-        let deviation = (f64::from(p.get()) / words).exp2() * words.sqrt() / 6.0;
+        let deviation = (f64::from(p.get()) / words).exp2() * words.sqrt() / 4.0;
         self.arithmetic == Arithmetic::Ntt || 10.0 * deviation > 31_f64.exp2()
     }
 }

@@ -5,6 +5,9 @@ use std::str::FromStr;
 
 use super::{Arithmetic, Limits};
 
+/// Registers in a compute unit, on current cards of both large vendors.
+pub const REGISTER_FILE: u32 = 65536;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Shape {
     /// Two to four stages, outermost first.
@@ -43,6 +46,11 @@ impl Shape {
     pub fn points(&self) -> u32 {
         let outer = self.outer_radices().iter().map(|&radix| self.rounds(radix) * radix);
         outer.fold(2 * self.inner_radix(), u32::max)
+    }
+
+    /// Groups on a compute unit at once. Each quarter of it has its own registers.
+    pub fn resident_groups(&self) -> u32 {
+        REGISTER_FILE / 4 / (32 * self.registers) * 4 / self.threads.div_ceil(32)
     }
 
     /// The frequency that the first `stages` stages have given to one of their blocks.

@@ -55,6 +55,8 @@ pub struct Kernel {
 pub enum Arg<'a> {
     Buffer(&'a Buffer),
     Uint(u32),
+    /// A struct, which must be the same in every launch of the kernel.
+    Fixed(&'a [u64]),
 }
 
 /// A context on one device, with its one in-order queue.
@@ -225,6 +227,7 @@ impl Queue {
                         (*raw as u64, size_of::<Raw>(), ptr::from_ref(raw).cast())
                     }
                     Arg::Uint(value) => (u64::from(*value), 4, ptr::from_ref(value).cast()),
+                    Arg::Fixed(values) => (0, size_of_val(*values), values.as_ptr().cast()),
                 };
                 if *known != Some(value) {
                     // SAFETY: `at` points to `size` bytes.

@@ -81,10 +81,14 @@ impl Device {
         self.generation.is_some_and(|generation| generation >= 7)
     }
 
+    pub fn is_hopper(&self) -> bool {
+        self.generation == Some(9)
+    }
+
     /// What the device says that it allows or, unless `plain`, what it is known to allow.
     pub fn limits(&self, plain: bool) -> Limits {
         // Hopper's driver reports 48 KiB of local memory, and builds kernels with far more.
-        let is_hopper = self.generation == Some(9) && !plain;
+        let is_hopper = self.is_hopper() && !plain;
         Limits {
             local_bytes: if is_hopper { 112 << 10 } else { self.limits.local_bytes },
             ..self.limits

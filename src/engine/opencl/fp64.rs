@@ -72,7 +72,7 @@ impl Numbers for Fp64 {
 
     fn roundoff(&self, worst: u32) -> f64 {
         // Errors of a half or more, and NaN, all mean the same.
-        f64::from_bits(u64::from(worst.min(0x3fe0_0000)) << 32)
+        f64::from_bits(u64::from(worst.min(0x3fe0_0000 << 1)) << 31)
     }
 }
 

@@ -32,7 +32,17 @@ const NAP: Duration = Duration::from_micros(30);
 impl Variant {
     /// The fastest variant for this device or, if `plain`, the most portable.
     pub fn choose(device: &Device, plan: &Plan, p: Exponent, plain: bool) -> Self {
+        // Measured on an H100, whose cache holds 50 MB. A smaller number stays in it unasked, and
+        // for a far larger one the hints only cost time.
+        let is_hopper = !plain && device.is_hopper();
+        let megabytes = plan.data_bytes() / 1_000_000;
         Self {
+            streaming: is_hopper && (28..100).contains(&megabytes),
+            warmed_units: if is_hopper && megabytes >= 40 && plan.middle == 1 {
+                device.info.compute_units
+            } else {
+                0
+            },
             // A CPU's threads can be put aside mid-launch, and the others would spin meanwhile.
             hand_over: !plain && device.info.kind == DeviceKind::Gpu,
             wide_carry: plan.needs_wide_carry(p),
@@ -113,7 +123,7 @@ impl OpenCl {
             registers: HashMap::new(),
             spare_register: None,
             data: Vec::new(),
-            data_len: plan.cells() as usize * plan.arithmetic.number_bytes() as usize / 8,
+            data_len: plan.data_bytes() as usize / 8,
             pace: Pace { batch, queued: 0, previous: None, last_wait: NAP },
             queue,
         })
@@ -169,7 +179,6 @@ impl OpenCl {
         (self.pace.queued, self.pace.previous) = (0, None);
         self.queue.wait(&self.queue.mark()?, NAP).map(drop)
     }
-
 }
 
 impl Engine for OpenCl {

@@ -1,5 +1,6 @@
 //! The kernels of one plan with their tables, and the launch of each.
 
+use std::panic::resume_unwind;
 use std::path::Path;
 use std::thread;
 
@@ -57,8 +58,9 @@ pub enum Span {
 pub struct CarryPass {
     carry: Kernel,
     add: Kernel,
-    /// Roots, places and steps.
-    tables: [Buffer; 3],
+    /// Roots and places.
+    tables: [Buffer; 2],
+    steps: Vec<u64>,
     mailbox: Buffer,
     status: Buffer,
     hand_over: bool,
@@ -83,7 +85,8 @@ impl CarryPass {
         let (word, bit) = minus.unwrap_or((u32::MAX, 0));
         let [mode, word, bit, bits, fraction] =
             [span as u32, word, bit, self.words.bits(), self.words.fraction()].map(Arg::Uint);
-        let [roots, places, steps] = self.tables.each_ref().map(Arg::Buffer);
+        let [roots, places] = self.tables.each_ref().map(Arg::Buffer);
+        let steps = Arg::Fixed(&self.steps);
         let [data, register, mailbox, status] =
             [data, register, &self.mailbox, &self.status].map(Arg::Buffer);
         let args = [
@@ -155,7 +158,7 @@ impl SquarePass {
     }
 }
 
-/// Builds the programs side by side while the tables are worked out.
+/// Builds the programs, and works out their tables.
 pub fn prepare(
     device: &Device,
     queue: &Queue,
@@ -166,11 +169,16 @@ pub fn prepare(
 ) -> Result<(CarryPass, SquarePass)> {
     thread::scope(|scope| {
         let start = |pass| {
-            let building = scope.spawn(move || {
+            let built = move || {
                 let source = source(plan, variant, pass);
                 build(device, queue, cache, &source).map(|program| (program, source.threads))
-            });
-            move || building.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            };
+            // Not every driver survives two builds at once.
+            let building = variant.nvidia.then(|| scope.spawn(built));
+            move || match building {
+                Some(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
+                None => built(),
+            }
         };
         let (carry, square) = (start(Pass::Carry), start(Pass::Square));
         let middle = (plan.middle > 1).then(|| start(Pass::Middle));
@@ -181,7 +189,6 @@ pub fn prepare(
         let tables = [
             queue.upload(&tables::roots(numbers, &plan.carry, false))?,
             queue.upload(&tables::places(numbers, plan, words))?,
-            queue.upload(&tables::steps(numbers, plan, words))?,
         ];
 
         let (program, threads) = carry()?;
@@ -191,6 +198,7 @@ pub fn prepare(
             carry: kernel("carry")?,
             add: kernel("add_registers")?,
             tables,
+            steps: tables::steps(numbers, plan, words),
             mailbox: queue.filled(if variant.hand_over { slots / 2 } else { 1 }, EMPTY_SLOTS)?,
             hand_over: variant.hand_over,
             words: *words,

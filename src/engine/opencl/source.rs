@@ -3,7 +3,7 @@
 //! The exponent is not among the constants, so all exponents of one length share their programs.
 
 use super::tables::{Numbers, numbers};
-use crate::plan::{Arithmetic, Plan, Shape, TILE, odd_part};
+use crate::plan::{Arithmetic, Plan, Shape, odd_part};
 
 /// Threads in a group of the middle pass, where the device allows that many.
 const MIDDLE_THREADS: u32 = 128;
@@ -15,7 +15,7 @@ macro_rules! kernel_files {
 }
 
 /// Ways to run one plan. All give the same residues.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Variant {
     /// Carries pass between groups inside a launch, which saves a trip through memory.
     pub hand_over: bool,
@@ -23,6 +23,10 @@ pub struct Variant {
     pub wide_carry: bool,
     /// NVIDIA's instructions and compiler options are used.
     pub nvidia: bool,
+    /// The cache is told what to keep. Needs `nvidia`.
+    pub streaming: bool,
+    /// The compute units whose next groups are loaded into the cache ahead of time; 0 for none.
+    pub warmed_units: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,9 +109,10 @@ pub fn source(plan: &Plan, variant: Variant, pass: Pass) -> Source {
     let numbers = numbers(plan.arithmetic);
     let mut defines = Defines::default();
     defines.flag("NVIDIA", variant.nvidia);
+    defines.flag("STREAMING", variant.streaming);
     defines.flag("OWN_INVERSES", pass != Pass::Carry && numbers.has_own_inverses(plan.lines()));
     defines.set("LINES", plan.lines());
-    defines.set("TILE", TILE);
+    defines.set("TILE", plan.tile());
     defines.set("CELLS", plan.cells());
     let (shape, files) = match pass {
         Pass::Carry => {
@@ -133,6 +138,7 @@ pub fn source(plan: &Plan, variant: Variant, pass: Pass) -> Source {
     let mut options = String::from("-cl-std=CL1.2");
     if let Some(shape) = shape {
         defines.shape(shape);
+        defines.set("AHEAD", variant.warmed_units * shape.resident_groups());
         defines.flag("TWISTED", pass == Pass::Square);
         if variant.nvidia {
             options += &format!(" -cl-nv-maxrregcount={}", shape.registers);

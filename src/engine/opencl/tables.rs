@@ -4,7 +4,7 @@
 use super::fp64::Fp64;
 use super::ntt::Ntt;
 use super::words::{CHAIN, Words};
-use crate::plan::{Arithmetic, Plan, Shape, TILE, odd_part};
+use crate::plan::{Arithmetic, Plan, Shape, odd_part};
 
 /// The host's side of a kernel number type. Values come as the u64s that the device reads.
 pub trait Numbers {
@@ -83,9 +83,10 @@ pub fn square_twists(numbers: &dyn Numbers, plan: &Plan) -> Vec<u64> {
         distances.extend((0..radix).map(|i| (u64::from(i * step), stage == 0)));
     }
     let mut table = Vec::new();
+    let tile = plan.tile();
     for group in 0..plan.rows() * plan.middle {
-        let row = group / (plan.middle * TILE) * TILE + group % TILE;
-        let frequency = u64::from(row + plan.width() * (group / TILE % plan.middle));
+        let row = group / (plan.middle * tile) * tile + group % tile;
+        let frequency = u64::from(row + plan.width() * (group / tile % plan.middle));
         for &(distance, outermost) in &distances {
             let k = frequency * distance;
             table.extend(if outermost { numbers.root(k, order) } else { numbers.twist(k, order) });

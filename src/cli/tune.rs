@@ -1,0 +1,77 @@
+//! `lltest tune P...`, and the hidden `lltest precision`.
+
+use std::time::Duration;
+
+use lltest::engine::tune::{self, Trial};
+use lltest::engine::{EngineKind, Request, precision};
+use lltest::error::{Error, Result};
+use lltest::residue::Exponent;
+use lltest::run::{Report, Stop};
+use serde::Serialize;
+
+use super::args::Common;
+use super::console::Console;
+use super::values;
+
+#[derive(Debug, clap::Args)]
+pub struct TuneArgs {
+    /// Exponents; the result serves all that need the same length
+    #[arg(value_name = "P", default_value = "140000003", allow_negative_numbers = true)]
+    #[arg(value_parser = values::exponent)]
+    exponents: Vec<Exponent>,
+    /// The time to spend on each exponent
+    #[arg(long, value_name = "SECONDS", default_value = "180", value_parser = values::seconds)]
+    seconds: Duration,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+struct Line<'a> {
+    exponent: Exponent,
+    engine: EngineKind,
+    fft_length: u32,
+    plan: &'a str,
+    us_per_iteration: f64,
+}
+
+pub fn run(args: &TuneArgs, common: &Common, console: &Console) -> Result<()> {
+    let settings = common.settings(Stop::default())?;
+    if settings.engine == Some(EngineKind::Gmp) {
+        return Err(Error::Input("the gmp engine has nothing to tune".into()));
+    }
+    for &exponent in &args.exponents {
+        let mut tried = |trial: &Trial| {
+            console.notice(&match &trial.outcome {
+                Ok(us) => format!("{us:9.1} µs  {}", trial.plan),
+                Err(why) => format!("       unfit  {}: {why}", trial.plan),
+            });
+        };
+        let request = settings.request(exponent);
+        let (transform, best) =
+            tune::thoroughly(&request, args.seconds, &mut tried, &mut |text| console.notice(text))?;
+        let line = Line {
+            exponent,
+            engine: transform.engine,
+            fft_length: transform.length,
+            plan: &best.plan,
+            us_per_iteration: best.us_per_iteration,
+        };
+        let text =
+            format!("M{exponent}: {:.1} µs a squaring with {}", best.us_per_iteration, best.plan);
+        console.answer(&text, &line);
+    }
+    Ok(())
+}
+
+pub fn precision(common: &Common, console: &Console) -> Result<()> {
+    let any = common.settings(Stop::default())?.request(Exponent::new(Exponent::MAX.into())?);
+    for engine in any.engine.map_or(vec![EngineKind::Fp64, EngineKind::Ntt], |engine| vec![engine])
+    {
+        for words in any.length.map_or_else(|| precision::lengths(engine), |words| vec![words]) {
+            let request = Request { engine: Some(engine), length: Some(words), ..any.clone() };
+            let bits = precision::bits_per_word(&request)?;
+            console.answer(&format!("{engine}\t{words}\t{bits:.3}"), &(engine, words, bits));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,47 @@
+//! Measures how many bits a word can hold: the source of src/plan/precision.tsv.
+//!
+//! The worst round-off of an iteration is the largest of many small errors, so it has a Gumbel
+//! distribution, and it grows fourfold with each bit. From its mean and spread at one size follows
+//! the size at which it would reach a half less than once in 10^11 iterations.
+
+use super::select::{choices, find_device, open_plan};
+use super::{Engine, EngineKind, Reg, Request};
+use crate::error::{Error, Result};
+use crate::plan::{self, Arithmetic};
+use crate::random::Random;
+use crate::residue::Exponent;
+
+/// The Gumbel scales from the mean to a half. A real tail is thinner than Gumbel's.
+const MARGIN: f64 = 26.0;
+
+/// The lengths to measure. Exact numbers fill up alike whatever the radices, so a few serve.
+pub fn lengths(engine: EngineKind) -> Vec<u32> {
+    match engine {
+        EngineKind::Fp64 => plan::lengths(Arithmetic::Fp64),
+        EngineKind::Ntt => (0..=10).map(|power| 32 << (2 * power)).collect(),
+        EngineKind::Gmp => Vec::new(),
+    }
+}
+
+/// The most bits a word for the engine and length of `request`, whose exponent is not used.
+pub fn bits_per_word(request: &Request) -> Result<f64> {
+    let (Some(kind), Some(words)) = (request.engine, request.length) else {
+        return Err(Error::Input("measuring precision needs an engine and a length".into()));
+    };
+    let arithmetic = if kind == EngineKind::Ntt { Arithmetic::Ntt } else { Arithmetic::Fp64 };
+    let top = *plan::exponents(arithmetic, words).end();
+    let p = Exponent::new((top - u64::from(words) / 4).min(u64::from(Exponent::MAX) - 1) | 1)?;
+    let request = Request { exponent: p, ..request.clone() };
+    let device = find_device(&request.device)?;
+    let mut engine = open_plan(&request, &device, &choices(&request, &device)?[0].plans[0])?;
+
+    engine.write(Reg(0), &Random::new(1).residue(p))?;
+    let iterations = ((4 << 30) / u64::from(words)).clamp(300, 2000);
+    let sample = |_| engine.square(Reg(0), 1).and_then(|()| engine.finish());
+    let worst = (0..iterations).map(sample).collect::<Result<Vec<f64>>>()?;
+    let average =
+        |f: &dyn Fn(f64) -> f64| worst.iter().map(|&x| f(x)).sum::<f64>() / iterations as f64;
+    let mean = average(&|x| x);
+    let scale = (6.0 * average(&|x| (x - mean).powi(2))).sqrt() / std::f64::consts::PI;
+    Ok(f64::from(p.get()) / f64::from(words) + (0.5 / (mean + MARGIN * scale)).log(4.0))
+}
