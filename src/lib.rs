@@ -12,5 +12,6 @@ pub mod queue;
 pub mod random;
 pub mod residue;
 pub mod run;
+pub mod selftest;
 pub mod store;
 pub mod watch;

@@ -11,7 +11,7 @@ use lltest::proof::points::MAX_POWER;
 use lltest::queue::runner::Options;
 use lltest::run::{Settings, Stop};
 
-use super::{bench, export, manual, test, tune, values, verify, work};
+use super::{bench, export, manual, selftest, test, tune, values, verify, work};
 
 const AFTER_HELP: &str = "\
 PRPLL's single-dash options and its config.txt are understood too.
@@ -43,6 +43,8 @@ pub enum Command {
     Verify(verify::VerifyArgs),
     /// Write unfinished tests as saves that PRPLL can resume
     Export(export::ExportArgs),
+    /// Pass or fail a device, in about a minute
+    Selftest(selftest::SelftestArgs),
     /// Measure the time per iteration, checks included
     Bench(bench::BenchArgs),
     /// Search longer for the fastest kernels, and remember them

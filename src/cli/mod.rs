@@ -7,6 +7,7 @@ mod console;
 mod devices;
 mod export;
 mod manual;
+mod selftest;
 mod status;
 mod test;
 mod tune;
@@ -54,6 +55,7 @@ fn dispatch(args: &Args, console: &Console) -> Watched<()> {
         (Some(Command::Status(pool)), None) => Ok(status::run(pool, common, console)?),
         (Some(Command::Verify(verify)), None) => verify::run(verify, common, console),
         (Some(Command::Export(export)), None) => export::run(export, common, console),
+        (Some(Command::Selftest(args)), None) => Ok(selftest::run(args, common, console)?),
         (Some(Command::Bench(bench)), None) => Ok(bench::run(bench, common, console)?),
         (Some(Command::Tune(tune)), None) => Ok(tune::run(tune, common, console)?),
         (Some(Command::Precision), None) => Ok(tune::precision(common, console)?),

@@ -1,7 +1,8 @@
 //! The one place where a run opens an engine.
 
 use crate::engine::faulty::Fault;
-use crate::engine::{Engine, Request, supervised};
+use crate::engine::supervised::{self, Purpose};
+use crate::engine::{Engine, Request};
 use crate::error::Result;
 
 /// Opens an engine under supervision, whose kernels have given known answers. `fault` counts its
@@ -11,5 +12,5 @@ pub fn open_engine(
     fault: Option<Fault>,
     notice: &mut dyn FnMut(&str),
 ) -> Result<Box<dyn Engine>> {
-    supervised::open(request, fault, notice)
+    supervised::open(request, Purpose::Work(fault), notice)
 }

@@ -6,6 +6,7 @@ mod devices;
 mod fp64;
 mod ntt;
 mod passes;
+pub(crate) mod probe;
 mod source;
 mod tables;
 mod words;

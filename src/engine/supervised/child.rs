@@ -15,7 +15,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
 use super::watchdog::{TICK, Watchdog, patience};
 use super::wire::{self, Call, Message, Task};
-use super::{needs_device, open_here};
+use super::{needs_device, open_here, probe_here};
 use crate::engine::{self, DeviceChoice, Engine, activity};
 use crate::error::Result;
 use crate::residue::Residue;
@@ -136,11 +136,15 @@ fn serve(parent_id: u32) -> io::Result<()> {
     let notice = &mut |sentence: &str| parent.outbox().tell(Message::Notice(sentence.into()));
     match wire::receive(&mut inbox)? {
         Task::Devices => parent.answer(engine::devices(), None),
-        Task::Open(request, fault) => {
+        Task::Probe(device, probe) => {
+            parent.name_device(&device);
+            parent.answer(probe_here(&device, probe), None)
+        }
+        Task::Open(request, purpose) => {
             if needs_device(&request) {
                 parent.name_device(&request.device);
             }
-            match open_here(&request, fault, notice) {
+            match open_here(&request, purpose, notice) {
                 Ok(mut engine) => {
                     parent.answer(Ok(engine.info()), None)?;
                     parent.follow(&["running kernels"]);

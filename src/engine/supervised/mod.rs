@@ -13,11 +13,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use process::Process;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use wire::{Call, Task};
 
 use super::faulty::{Fault, FaultKind, Faulty};
 use super::gmp::Gmp;
-use super::{DeviceInfo, Engine, EngineInfo, EngineKind, Reg, Request, trust};
+use super::opencl::probe::Probe;
+use super::select::{MIN_DEVICE_EXPONENT, choices, find_device, open_plan};
+use super::{DeviceChoice, DeviceInfo, Engine, EngineInfo, EngineKind, Reg, Request, trust};
 use crate::error::{Error, Result};
 use crate::residue::Residue;
 
@@ -47,42 +50,84 @@ pub fn devices() -> Result<Vec<DeviceInfo>> {
     Process::start()?.ask(&Task::Devices, None, &mut |_| ())
 }
 
-/// Whether opening `request` loads a driver.
-fn needs_device(request: &Request) -> bool {
-    request.engine != Some(EngineKind::Gmp) && request.exponent.get() >= 1000
+fn probe_here(device: &DeviceChoice, probe: Probe) -> Result<String> {
+    probe.run(&find_device(device)?)
 }
 
-fn with_fault(engine: Box<dyn Engine>, fault: Option<Fault>) -> Box<dyn Engine> {
-    match fault {
-        Some(fault) => Box::new(Faulty::new(engine, fault)),
-        None => engine,
+pub(crate) fn probe(device: &DeviceChoice, probe: Probe) -> Result<String> {
+    if !enabled() {
+        return probe_here(device, probe);
+    }
+    Process::start()?.ask(&Task::Probe(device.clone(), probe), None, &mut |_| ())
+}
+
+/// Whether opening `request` loads a driver.
+fn needs_device(request: &Request) -> bool {
+    request.engine != Some(EngineKind::Gmp) && request.exponent.get() >= MIN_DEVICE_EXPONENT
+}
+
+/// What an engine is opened for.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Purpose {
+    /// Its kernels must first give known answers. The fault counts its iterations from then.
+    Work(Option<Fault>),
+    /// The self-test, which does its own checking. It may ask for a middle pass at a length that
+    /// needs none.
+    Trial { middle_pass: bool },
+}
+
+impl Purpose {
+    fn fault(self) -> Option<Fault> {
+        match self {
+            Self::Work(fault) => fault,
+            Self::Trial { .. } => None,
+        }
+    }
+
+    fn plant_fault(self, engine: Box<dyn Engine>) -> Box<dyn Engine> {
+        match self.fault() {
+            Some(fault) => Box::new(Faulty::new(engine, fault)),
+            None => engine,
+        }
     }
 }
 
 fn open_here(
     request: &Request,
-    fault: Option<Fault>,
+    purpose: Purpose,
     notice: &mut dyn FnMut(&str),
 ) -> Result<Box<dyn Engine>> {
-    let mut engine = super::open(request, notice)?;
-    // Plain kernels are asked for after trouble, when no earlier pass counts.
-    trust::establish(&mut *engine, request.plain)?;
-    Ok(with_fault(engine, fault))
+    match purpose {
+        Purpose::Work(_) => {
+            let mut engine = super::open(request, notice)?;
+            // Plain kernels are asked for after trouble, when no earlier pass counts.
+            trust::establish(&mut *engine, request.plain)?;
+            Ok(purpose.plant_fault(engine))
+        }
+        Purpose::Trial { middle_pass: false } => super::open(request, notice),
+        Purpose::Trial { middle_pass: true } => {
+            let device = find_device(&request.device)?;
+            let mut plans = choices(request, &device)?.into_iter().flat_map(|choice| choice.plans);
+            let none = || Error::Device(format!("no plan with a middle pass fits {}", device.info));
+            let plan = plans.find(|plan| plan.middle > 1).ok_or_else(none)?;
+            Ok(Box::new(open_plan(request, &device, &plan)?))
+        }
+    }
 }
 
-/// As [`super::open`], and the kernels have given known answers. `fault` counts from then.
+/// As [`super::open`].
 pub(crate) fn open(
     request: &Request,
-    fault: Option<Fault>,
+    purpose: Purpose,
     notice: &mut dyn FnMut(&str),
 ) -> Result<Box<dyn Engine>> {
     // Only a child can be rescued from a hang, even one planted in GMP.
-    let will_hang = fault.is_some_and(|fault| fault.kind == FaultKind::Hang);
+    let will_hang = purpose.fault().is_some_and(|fault| fault.kind == FaultKind::Hang);
     if !(enabled() && (needs_device(request) || will_hang)) {
-        return open_here(request, fault, notice);
+        return open_here(request, purpose, notice);
     }
     let mut process = Process::start()?;
-    let info: EngineInfo = match process.ask(&Task::Open(request.clone(), fault), None, notice) {
+    let info: EngineInfo = match process.ask(&Task::Open(request.clone(), purpose), None, notice) {
         Err(Error::Device(cause)) if request.plain && process.used_device => {
             let advice = "another --engine or another version of the driver may work";
             return Err(Error::Device(format!("{cause}; {advice}")));
@@ -91,7 +136,7 @@ pub(crate) fn open(
     };
     if info.device.is_none() {
         if !will_hang {
-            return Ok(with_fault(Box::new(Gmp::new(request.exponent)), fault));
+            return Ok(purpose.plant_fault(Box::new(Gmp::new(request.exponent))));
         }
         process.device = Some("GMP".into());
     }

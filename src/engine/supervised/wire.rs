@@ -9,8 +9,9 @@ use rug::integer::Order;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::engine::faulty::Fault;
-use crate::engine::{Reg, Request};
+use super::Purpose;
+use crate::engine::opencl::probe::Probe;
+use crate::engine::{DeviceChoice, Reg, Request};
 use crate::error::Result;
 use crate::residue::{Exponent, Residue};
 
@@ -21,8 +22,9 @@ const CHUNK: usize = 1 << 14;
 #[derive(Serialize, Deserialize)]
 pub enum Task {
     Devices,
+    Probe(DeviceChoice, Probe),
     /// Opens an engine, and then serves [`Call`]s on it.
-    Open(Request, Option<Fault>),
+    Open(Request, Purpose),
 }
 
 /// The methods of an engine.

@@ -1,0 +1,186 @@
+//! Pass or fail for one device.
+
+mod arithmetic;
+mod jobs;
+mod sizes;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+use std::time::Duration;
+
+use jobs::Scratch;
+use serde::Serialize;
+use sizes::{Case, Layout, Sizes};
+
+use crate::engine::opencl::probe::Probe;
+use crate::engine::supervised::{self, Purpose};
+use crate::engine::{DeviceChoice, DeviceInfo, Engine, EngineKind, Request};
+use crate::error::{Error, Result};
+use crate::residue::Exponent;
+use crate::run::{Report, Settings, Stop};
+
+/// Cases run side by side, since most of their time goes to the kernel compiler.
+const MOST_WORKERS: usize = 4;
+
+/// One check's outcome.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct Row {
+    pub check: &'static str,
+    pub exponent: Option<Exponent>,
+    pub engine: Option<EngineKind>,
+    pub passed: bool,
+    /// What was found, or what went wrong.
+    pub detail: String,
+}
+
+impl Row {
+    fn new(check: &'static str, exponent: Option<Exponent>, outcome: Result<String>) -> Self {
+        let passed = outcome.is_ok();
+        let detail = outcome.unwrap_or_else(|error| error.to_string());
+        Self { check, exponent, engine: None, passed, detail }
+    }
+}
+
+/// The speed of plain squarings.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct Speed {
+    pub exponent: Exponent,
+    pub engine: EngineKind,
+    pub fft_length: u32,
+    pub us_per_iteration: f64,
+}
+
+pub struct Selftest {
+    device: DeviceInfo,
+    /// With the device pinned.
+    settings: Settings,
+    sizes: Sizes,
+}
+
+impl Selftest {
+    /// Finds the device. `quick` keeps to one tiny exponent, which tries little but the code.
+    pub fn new(settings: &Settings, quick: bool) -> Result<Self> {
+        if settings.engine == Some(EngineKind::Gmp) {
+            return Err(Error::Input("selftest tries an OpenCL device, and gmp uses none".into()));
+        }
+        if settings.length.is_some() || settings.iters.is_some() {
+            return Err(Error::Input("selftest chooses its own --fft and --iters".into()));
+        }
+        let devices = supervised::devices()?;
+        let device = settings.device.pick(&devices)?.expect("no device is an error").clone();
+        let settings = Settings { device: DeviceChoice::Index(device.index), ..settings.clone() };
+        Ok(Self { sizes: Sizes::new(&device, settings.engine, quick), device, settings })
+    }
+
+    pub fn device(&self) -> &DeviceInfo {
+        &self.device
+    }
+
+    /// Gives `row` each check but the burn-in. A device's faults are rows, never errors.
+    pub fn run(&self, row: &mut dyn FnMut(Row)) -> Result<Option<Speed>> {
+        let probe = |probe| supervised::probe(&self.settings.device, probe);
+        if self.device.fp64 && self.settings.engine != Some(EngineKind::Ntt) {
+            row(Row::new("fma", None, probe(Probe::Fma)));
+        }
+        row(Row::new("memory", None, probe(Probe::Memory(self.sizes.memory_bytes))));
+        self.try_cases().into_iter().for_each(&mut *row);
+
+        let p = self.sizes.proof;
+        let scratch = Scratch::new(p)?;
+        let finished = scratch.survive_flip(&self.settings);
+        let caught = finished.as_ref().map(|_| "caught and corrected".into()).map_err(Error::clone);
+        row(Row::new("planted error", Some(p), not_storage(caught)?));
+        if let Ok(reached) = finished {
+            row(Row::new("proof", Some(p), not_storage(scratch.prove(reached))?));
+        }
+        let failed = |error| row(Row::new("speed", Some(self.sizes.speed), Err(error)));
+        Ok(self.speed().map_err(failed).ok())
+    }
+
+    /// Squares under Gerbicz checks for `length`, or until `stop`. Any error fails it.
+    pub fn burn_in(&self, length: Duration, stop: Stop, report: &dyn Report) -> Result<Row> {
+        let (p, settings) = (self.sizes.burn_in, Settings { stop, ..self.settings.clone() });
+        Ok(Row::new("burn-in", Some(p), not_storage(jobs::burn_in(p, length, &settings, report))?))
+    }
+
+    fn open(
+        &self,
+        p: Exponent,
+        engine: Option<EngineKind>,
+        layout: Layout,
+    ) -> Result<Box<dyn Engine>> {
+        let plain = layout == Layout::Plain;
+        let request = Request { engine, plain, tune: false, ..self.settings.request(p) };
+        let purpose = Purpose::Trial { middle_pass: layout == Layout::Middle };
+        supervised::open(&request, purpose, &mut |_| ())
+    }
+
+    /// By engine, and then by exponent.
+    fn try_cases(&self) -> Vec<Row> {
+        let next = AtomicUsize::new(0);
+        let take = || self.sizes.cases.get(next.fetch_add(1, Ordering::Relaxed));
+        let work = || -> Vec<_> {
+            std::iter::from_fn(take).map(|case| (case, self.try_case(case))).collect()
+        };
+        let workers = thread::available_parallelism().map_or(1, usize::from).min(MOST_WORKERS);
+        let mut outcomes: Vec<_> = thread::scope(|scope| {
+            let workers: Vec<_> = (0..workers).map(|_| scope.spawn(work)).collect();
+            workers.into_iter().flat_map(|worker| worker.join().expect("no case panics")).collect()
+        });
+        outcomes.sort_by_key(|(case, _)| (case.engine as u8, case.exponent, case.layout as u8));
+        let row = |(case, outcome): (&Case, Result<String>)| {
+            let outcome = if is_crowded(&outcome) { self.try_case(case) } else { outcome };
+            let row = Row::new("residues and operands", Some(case.exponent), outcome);
+            Row { engine: Some(case.engine), ..row }
+        };
+        outcomes.into_iter().map(row).collect()
+    }
+
+    fn try_case(&self, case: &Case) -> Result<String> {
+        let mut engine = self.open(case.exponent, Some(case.engine), case.layout)?;
+        let roundoff = arithmetic::known_residues(&mut *engine)?;
+        let seed = jiff::Timestamp::now().subsec_nanosecond().unsigned_abs();
+        arithmetic::random_operands(&mut *engine, seed.into())?;
+        let layout = match case.layout {
+            Layout::Planned => "",
+            Layout::Middle => ", middle pass",
+            Layout::Plain => ", plain kernels",
+        };
+        Ok(match engine.info().transform.length {
+            0 => "on the host".into(),
+            words => format!("{words} words{layout}, round-off {roundoff:.3}"),
+        })
+    }
+
+    fn speed(&self) -> Result<Speed> {
+        let exponent = self.sizes.speed;
+        let mut engine = self.open(exponent, self.settings.engine, Layout::Planned)?;
+        let pace = arithmetic::pace(&mut *engine, Duration::from_millis(500))?;
+        let transform = engine.info().transform;
+        Ok(Speed {
+            exponent,
+            engine: transform.engine,
+            fft_length: transform.length,
+            us_per_iteration: (pace * 1e7).round() / 10.0,
+        })
+    }
+}
+
+/// Whether a case may have failed only for sharing the device: some admit one process at a time,
+/// and some are short of memory.
+fn is_crowded(outcome: &Result<String>) -> bool {
+    let refusals = ["failed while creating a context", "failed while allocating"];
+    matches!(outcome, Err(Error::Device(cause)) if refusals.iter().any(|text| cause.contains(text)))
+}
+
+/// A full disk is no verdict on the device.
+fn not_storage(outcome: Result<String>) -> Result<Result<String>> {
+    match outcome {
+        Err(error @ Error::Storage(_)) => Err(error),
+        outcome => Ok(outcome),
+    }
+}
