@@ -15,7 +15,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
 use super::watchdog::{TICK, Watchdog, patience};
 use super::wire::{self, Call, Message, Task};
-use super::{needs_device, open_here, probe_here};
+use super::{needs_device, open_here, probe_here, tune_here};
 use crate::engine::{self, DeviceChoice, Engine, activity};
 use crate::error::Result;
 use crate::residue::Residue;
@@ -139,6 +139,10 @@ fn serve(parent_id: u32) -> io::Result<()> {
         Task::Probe(device, probe) => {
             parent.name_device(&device);
             parent.answer(probe_here(&device, probe), None)
+        }
+        Task::Tune(request, budget) => {
+            parent.name_device(&request.device);
+            parent.answer(tune_here(&request, budget, notice), None)
         }
         Task::Open(request, purpose) => {
             if needs_device(&request) {

@@ -10,6 +10,7 @@ mod wire;
 
 use std::env;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use process::Process;
 use serde::de::DeserializeOwned;
@@ -20,7 +21,10 @@ use super::faulty::{Fault, FaultKind, Faulty};
 use super::gmp::Gmp;
 use super::opencl::probe::Probe;
 use super::select::{MIN_DEVICE_EXPONENT, choices, find_device, open_plan};
-use super::{DeviceChoice, DeviceInfo, Engine, EngineInfo, EngineKind, Reg, Request, trust};
+use super::tune::{self, Fastest, Trial};
+use super::{
+    DeviceChoice, DeviceInfo, Engine, EngineInfo, EngineKind, Reg, Request, Transform, trust,
+};
 use crate::error::{Error, Result};
 use crate::residue::Residue;
 
@@ -59,6 +63,32 @@ pub(crate) fn probe(device: &DeviceChoice, probe: Probe) -> Result<String> {
         return probe_here(device, probe);
     }
     Process::start()?.ask(&Task::Probe(device.clone(), probe), None, &mut |_| ())
+}
+
+fn tune_here(
+    request: &Request,
+    budget: Duration,
+    notice: &dyn Fn(&str),
+) -> Result<(Transform, Fastest)> {
+    let mut tried = |trial: &Trial| {
+        notice(&match &trial.outcome {
+            Ok(us) => format!("{us:9.1} µs  {}", trial.plan),
+            Err(why) => format!("       unfit  {}: {why}", trial.plan),
+        });
+    };
+    tune::thoroughly(request, budget, &mut tried, &mut |sentence| notice(sentence))
+}
+
+/// As [`tune::thoroughly`], with a notice for each plan tried.
+pub fn tune(
+    request: &Request,
+    budget: Duration,
+    notice: &dyn Fn(&str),
+) -> Result<(Transform, Fastest)> {
+    if !enabled() {
+        return tune_here(request, budget, notice);
+    }
+    Process::start()?.ask(&Task::Tune(request.clone(), budget), None, &mut |text| notice(text))
 }
 
 /// Whether opening `request` loads a driver.

@@ -3,6 +3,7 @@
 //! Both ends are always the same executable, so the format needs no version.
 
 use std::io::{self, BufRead, Read, Write};
+use std::time::Duration;
 
 use rug::Integer;
 use rug::integer::Order;
@@ -23,6 +24,7 @@ const CHUNK: usize = 1 << 14;
 pub enum Task {
     Devices,
     Probe(DeviceChoice, Probe),
+    Tune(Request, Duration),
     /// Opens an engine, and then serves [`Call`]s on it.
     Open(Request, Purpose),
 }
