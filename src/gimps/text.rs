@@ -128,12 +128,12 @@ impl Text {
 
     /// Adds a last line, with the ending that the file uses.
     pub fn push(&mut self, line: &str) {
+        self.bytes.resize(self.bytes.len().next_multiple_of(self.encoding.width()), 0);
         let crlf = self.encoding.encode("\r\n");
         let windows = self.bytes.windows(crlf.len()).any(|window| window == crlf);
         let ending = if windows { crlf } else { self.encoding.encode("\n") };
         let ended = ["\n", "\r"].iter().any(|end| self.bytes.ends_with(&self.encoding.encode(end)));
         if !ended && self.bytes.len() > self.mark {
-            self.bytes.resize(self.bytes.len().next_multiple_of(self.encoding.width()), 0);
             self.bytes.extend(&ending);
         }
         self.bytes.extend(self.encoding.encode(line));
@@ -152,6 +152,13 @@ mod tests {
 
     fn texts(text: &Text) -> Vec<String> {
         text.lines().map(|line| line.text).collect()
+    }
+
+    #[test]
+    fn a_line_added_after_half_a_character_stays_whole() {
+        let mut text = Text::new(b"\xfe\xff\x00\x00\n".to_vec());
+        text.push("PRP=86249");
+        assert_eq!(texts(&text).last().unwrap(), "PRP=86249");
     }
 
     #[test]
