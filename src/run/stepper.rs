@@ -1,5 +1,6 @@
 //! Feeds an engine in slices of about a second, and watches the round-off of each.
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -27,8 +28,8 @@ impl From<Error> for Trouble {
     }
 }
 
-impl std::fmt::Display for Trouble {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+impl fmt::Display for Trouble {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Flaw(flaw, at) => write!(f, "{flaw} at iteration {at}"),
             Self::Roundoff(error, at) => {

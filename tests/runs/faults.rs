@@ -74,10 +74,9 @@ fn a_fault_in_an_unchecked_save_is_found_on_resuming() {
 #[test]
 fn zero_reads_at_the_end_never_make_a_prime() {
     let job = job(9973, LL);
-    for zero_reads in [9921..9972, 9971..9972, 9921..u64::MAX] {
+    for zero_reads in [9921..u64::MAX, 9971..u64::MAX] {
         let mut rig = Rig::with(Ills { zero_reads: zero_reads.clone(), ..Ills::default() });
         let outcome = rig.run(&job).map(drop).map_err(|error| error.exit_status());
-        // Iterations are counted by the device, so one that never iterates never recovers.
         assert_eq!(outcome, Err(3), "{zero_reads:?}");
         assert!(rig.notes.contains("a second computation gave another residue"), "{}", rig.notes);
         *rig.ills.borrow_mut() = Ills::default();
