@@ -161,8 +161,9 @@ pub fn burn_in(
     }
     let minutes = timer.began.elapsed().as_secs_f64() / 60.0;
     let rate = errors as f64 * 60.0 / minutes;
+    let cut = if timer.began.elapsed() < length { "stopped early, after " } else { "" };
     let summary = format!(
-        "{minutes:.1} minutes; Gerbicz checks passed: {checks}; errors: {errors} ({rate:.1} an hour)"
+        "{cut}{minutes:.1} minutes; checks passed: {checks}; errors: {errors} ({rate:.1} an hour)"
     );
     if errors == 0 && checks > 0 { Ok(summary) } else { Err(Error::Failed(summary)) }
 }

@@ -72,6 +72,9 @@ impl Selftest {
         }
         let devices = supervised::devices()?;
         let device = settings.device.pick(&devices)?.expect("no device is an error").clone();
+        if settings.engine == Some(EngineKind::Fp64) && !device.fp64 {
+            return Err(Error::Device(format!("{device} has no FP64; `--engine ntt` needs none")));
+        }
         let settings = Settings { device: DeviceChoice::Index(device.index), ..settings.clone() };
         Ok(Self { sizes: Sizes::new(&device, settings.engine, quick), device, settings })
     }
