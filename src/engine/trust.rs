@@ -184,6 +184,13 @@ mod tests {
     use crate::engine::gmp::Gmp;
 
     #[test]
+    fn version_1_of_the_record_opens() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/checked-v1.json");
+        let drivers: Vec<_> = passes(Path::new(path)).into_iter().map(|pass| pass.driver).collect();
+        assert_eq!(drivers, ["Portable Computing Language 3.1+debian"]);
+    }
+
+    #[test]
     fn gmp_passes_and_a_flip_at_any_step_does_not() {
         for p in [1009, 4096, 9973].map(|p| Exponent::new(p).unwrap()) {
             let random = &mut Random::new(p.into());

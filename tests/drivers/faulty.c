@@ -1,0 +1,238 @@
+// An OpenCL library that forwards to the real loader, and misbehaves as its environment says.
+// It is linked against the loader, where lltest finds every call that is not defined here.
+//
+// One fault:
+//   FAULTY_ACTION    fail, block, abort, print, zero (a read) or corrupt (a launch's output)
+//   FAULTY_CALL      the call that it strikes,
+//   FAULTY_FROM      from this one of them on, counting from 1 in each process
+//   FAULTY_KERNEL    only launches of this kernel count,
+//   FAULTY_MODE      and only those with this as their third argument
+//   FAULTY_OUTPUT    which argument `corrupt` spoils; the first by default
+//   FAULTY_SOURCE    only in a process that has compiled this text
+//   FAULTY_TOKEN     only in the first process that can delete this file
+//
+// Another device:
+//   FAULTY_DRIVER    the driver's version
+//   FAULTY_GPU       it is a GPU
+//   FAULTY_NO_FP64   it has no FP64
+//   FAULTY_THREADS, FAULTY_LOCAL_BYTES, FAULTY_BUFFER_BYTES    its limits, which are enforced
+//   FAULTY_FIRST     another platform comes first, which is `empty` or has a `cpu`
+
+#include <dlfcn.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef void *Handle;
+
+enum {
+  DEVICE_NOT_FOUND = -1,
+  OUT_OF_RESOURCES = -5,
+  INVALID_VALUE = -30,
+  INVALID_WORK_GROUP_SIZE = -54,
+  INVALID_BUFFER_SIZE = -61,
+  DEVICE_TYPE = 0x1000,
+  DEVICE_MAX_WORK_GROUP_SIZE = 0x1004,
+  DEVICE_MAX_MEM_ALLOC_SIZE = 0x1010,
+  DEVICE_LOCAL_MEM_SIZE = 0x1023,
+  DRIVER_VERSION = 0x102d,
+  DEVICE_EXTENSIONS = 0x1030,
+  MEM_SIZE = 0x1102,
+  KERNEL_FUNCTION_NAME = 0x1190,
+  KERNEL_LOCAL_MEM_SIZE = 0x11b2,
+  DEVICE_TYPE_GPU = 4,
+};
+
+int clGetKernelInfo(Handle, unsigned, size_t, void *, size_t *);
+int clGetKernelWorkGroupInfo(Handle, Handle, unsigned, size_t, void *, size_t *);
+int clGetMemObjectInfo(Handle, unsigned, size_t, void *, size_t *);
+
+#define REAL(call) ((__typeof__(&call)) dlsym(dlopen("libOpenCL.so.1", RTLD_NOW), #call))
+
+static int is(const char *name, const char *value) {
+  return getenv(name) && strcmp(getenv(name), value) == 0;
+}
+
+static uint64_t number(const char *name, uint64_t otherwise) {
+  return getenv(name) ? strtoull(getenv(name), NULL, 10) : otherwise;
+}
+
+// ---- Faults
+
+static int source_seen;
+
+// Whether the fault strikes this call. Only `fail`, `zero` and `corrupt` are left to the caller.
+static int strikes(const char *call) {
+  static _Atomic uint64_t calls;
+  static _Atomic int holds_token;
+  if (!is("FAULTY_CALL", call) || ++calls < number("FAULTY_FROM", 1)) return 0;
+  if (getenv("FAULTY_SOURCE") && !source_seen) return 0;
+  if (getenv("FAULTY_TOKEN") && !holds_token && unlink(getenv("FAULTY_TOKEN")) != 0) return 0;
+  holds_token = 1;
+  if (is("FAULTY_ACTION", "abort")) abort();
+  while (is("FAULTY_ACTION", "block")) pause();
+  if (!is("FAULTY_ACTION", "print")) return 1;
+  puts("a word from the driver");
+  fflush(stdout);
+  return 0;
+}
+
+static Handle refuse(int *status, int why) {
+  if (status) *status = why;
+  return NULL;
+}
+
+Handle clCreateContext(void *properties, unsigned count, Handle *devices, void *notify, void *data,
+                       int *status) {
+  if (strikes(__func__)) return refuse(status, OUT_OF_RESOURCES);
+  return REAL(clCreateContext)(properties, count, devices, notify, data, status);
+}
+
+Handle clCreateBuffer(Handle context, uint64_t flags, size_t bytes, void *host, int *status) {
+  if (strikes(__func__)) return refuse(status, OUT_OF_RESOURCES);
+  if (bytes > number("FAULTY_BUFFER_BYTES", -1)) return refuse(status, INVALID_BUFFER_SIZE);
+  return REAL(clCreateBuffer)(context, flags, bytes, host, status);
+}
+
+Handle clCreateProgramWithSource(Handle context, unsigned count, const char **texts,
+                                 const size_t *lengths, int *status) {
+  for (unsigned i = 0; i < count && getenv("FAULTY_SOURCE"); ++i) {
+    char *text = strndup(texts[i], lengths ? lengths[i] : SIZE_MAX);
+    source_seen |= strstr(text, getenv("FAULTY_SOURCE")) != NULL;
+    free(text);
+  }
+  return REAL(clCreateProgramWithSource)(context, count, texts, lengths, status);
+}
+
+int clBuildProgram(Handle program, unsigned count, Handle *devices, const char *options,
+                   void *notify, void *data) {
+  if (strikes(__func__)) return OUT_OF_RESOURCES;
+  return REAL(clBuildProgram)(program, count, devices, options, notify, data);
+}
+
+Handle clCreateKernel(Handle program, const char *name, int *status) {
+  if (strikes(__func__)) return refuse(status, OUT_OF_RESOURCES);
+  return REAL(clCreateKernel)(program, name, status);
+}
+
+int clGetEventInfo(Handle event, unsigned what, size_t room, void *value, size_t *size) {
+  if (strikes(__func__)) return OUT_OF_RESOURCES;
+  return REAL(clGetEventInfo)(event, what, room, value, size);
+}
+
+int clEnqueueWriteBuffer(Handle queue, Handle buffer, unsigned blocking, size_t start, size_t bytes,
+                         const void *from, unsigned waits, Handle *events, Handle *event) {
+  if (strikes(__func__)) return OUT_OF_RESOURCES;
+  return REAL(clEnqueueWriteBuffer)(queue, buffer, blocking, start, bytes, from, waits, events, event);
+}
+
+int clEnqueueReadBuffer(Handle queue, Handle buffer, unsigned blocking, size_t start, size_t bytes,
+                        void *to, unsigned waits, Handle *events, Handle *event) {
+  const int struck = strikes(__func__);
+  if (struck && !is("FAULTY_ACTION", "zero")) return OUT_OF_RESOURCES;
+  const int status =
+      REAL(clEnqueueReadBuffer)(queue, buffer, blocking, start, bytes, to, waits, events, event);
+  if (struck) memset(to, 0, bytes);
+  return status;
+}
+
+// The first arguments of the kernel that FAULTY_KERNEL names.
+static uint64_t arguments[4];
+
+static int is_chosen(Handle kernel) {
+  char name[64] = "";
+  if (!getenv("FAULTY_KERNEL")) return 1;
+  REAL(clGetKernelInfo)(kernel, KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
+  return is("FAULTY_KERNEL", name);
+}
+
+int clSetKernelArg(Handle kernel, unsigned index, size_t size, const void *value) {
+  if (index < 4 && size <= 8 && is_chosen(kernel)) {
+    arguments[index] = 0;
+    memcpy(&arguments[index], value, size);
+  }
+  return REAL(clSetKernelArg)(kernel, index, size, value);
+}
+
+// Flips a bit in several words, since not every word of a buffer is read.
+static void corrupt(Handle queue, Handle buffer) {
+  uint64_t words[128];
+  size_t bytes = 0;
+  REAL(clGetMemObjectInfo)(buffer, MEM_SIZE, sizeof bytes, &bytes, NULL);
+  if (bytes > sizeof words) bytes = sizeof words;
+  REAL(clEnqueueReadBuffer)(queue, buffer, 1, 0, bytes, words, 0, NULL, NULL);
+  for (size_t i = 0; i < bytes / 8; i += 7) words[i] ^= 1ull << 48;
+  REAL(clEnqueueWriteBuffer)(queue, buffer, 1, 0, bytes, words, 0, NULL, NULL);
+}
+
+int clEnqueueNDRangeKernel(Handle queue, Handle kernel, unsigned dimensions, const size_t *offset,
+                           const size_t *global, const size_t *local, unsigned waits,
+                           Handle *events, Handle *event) {
+  if (local[0] > number("FAULTY_THREADS", -1)) return INVALID_WORK_GROUP_SIZE;
+  if (getenv("FAULTY_LOCAL_BYTES")) {
+    uint64_t bytes = 0;
+    REAL(clGetKernelWorkGroupInfo)(kernel, NULL, KERNEL_LOCAL_MEM_SIZE, sizeof bytes, &bytes, NULL);
+    if (bytes > number("FAULTY_LOCAL_BYTES", -1)) return OUT_OF_RESOURCES;
+  }
+  const int struck =
+      is_chosen(kernel) && arguments[2] == number("FAULTY_MODE", arguments[2]) && strikes(__func__);
+  if (struck && !is("FAULTY_ACTION", "corrupt")) return OUT_OF_RESOURCES;
+  const int status = REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local,
+                                                  waits, events, event);
+  if (struck) corrupt(queue, (Handle) arguments[number("FAULTY_OUTPUT", 0)]);
+  return status;
+}
+
+// ---- Platforms and devices
+
+// The addresses of these stand for the added platform and its device, which can only be queried.
+static char added_platform, added_device;
+static Handle real_platform, real_device;
+
+int clGetPlatformIDs(unsigned room, Handle *platforms, unsigned *count) {
+  if (strikes(__func__)) return OUT_OF_RESOURCES;
+  if (!getenv("FAULTY_FIRST")) return REAL(clGetPlatformIDs)(room, platforms, count);
+  const int status = REAL(clGetPlatformIDs)(1, &real_platform, NULL);
+  if (count) *count = 2;
+  if (room > 0) platforms[0] = &added_platform;
+  if (room > 1) platforms[1] = real_platform;
+  return status;
+}
+
+int clGetPlatformInfo(Handle platform, unsigned what, size_t room, void *value, size_t *size) {
+  if (platform == &added_platform) platform = real_platform;
+  return REAL(clGetPlatformInfo)(platform, what, room, value, size);
+}
+
+int clGetDeviceIDs(Handle platform, uint64_t type, unsigned room, Handle *devices, unsigned *count) {
+  if (platform != &added_platform) return REAL(clGetDeviceIDs)(platform, type, room, devices, count);
+  if (is("FAULTY_FIRST", "empty")) return DEVICE_NOT_FOUND;
+  if (count) *count = 1;
+  if (room > 0) devices[0] = &added_device;
+  return REAL(clGetDeviceIDs)(real_platform, type, 1, &real_device, NULL);
+}
+
+int clGetDeviceInfo(Handle device, unsigned what, size_t room, void *value, size_t *size) {
+  if (device == &added_device) return REAL(clGetDeviceInfo)(real_device, what, room, value, size);
+  const char *version = getenv("FAULTY_DRIVER");
+  if (what == DRIVER_VERSION && version) {
+    if (size) *size = strlen(version) + 1;
+    if (value && room <= strlen(version)) return INVALID_VALUE;
+    if (value) strcpy(value, version);
+    return 0;
+  }
+  const int status = REAL(clGetDeviceInfo)(device, what, room, value, size);
+  if (status != 0 || !value) return status;
+  uint64_t *figure = value;
+  if (what == DEVICE_TYPE && getenv("FAULTY_GPU")) *figure = DEVICE_TYPE_GPU;
+  if (what == DEVICE_MAX_WORK_GROUP_SIZE) *figure = number("FAULTY_THREADS", *figure);
+  if (what == DEVICE_LOCAL_MEM_SIZE) *figure = number("FAULTY_LOCAL_BYTES", *figure);
+  if (what == DEVICE_MAX_MEM_ALLOC_SIZE) *figure = number("FAULTY_BUFFER_BYTES", *figure);
+  if (what == DEVICE_EXTENSIONS && getenv("FAULTY_NO_FP64")) {
+    char *fp64 = strstr(value, "cl_khr_fp64");
+    if (fp64) memset(fp64, ' ', strlen("cl_khr_fp64"));
+  }
+  return 0;
+}

@@ -1,0 +1,72 @@
+//! lltest against drivers that crash, hang, refuse and lie: PoCL behind faulty.c.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod faults;
+mod limits;
+mod selftest;
+mod supervision;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use common::{Dir, Ran, Running};
+
+static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let built = tempfile::NamedTempFile::new_in(folder).unwrap().into_temp_path();
+    let mut cc = Command::new("cc");
+    cc.args(["-shared", "-fPIC", "-O1", "-Wall", "-Wextra", "-Werror", "-o"]).arg(&built);
+    cc.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/drivers/faulty.c"));
+    assert!(
+        cc.args(["-Wl,--no-as-needed", "-l:libOpenCL.so.1", "-ldl"]).status().unwrap().success()
+    );
+    let library = folder.join("libfaulty.so");
+    built.persist(&library).unwrap();
+    library
+});
+
+/// lltest with `args` on the faulty library. `settings` are its variables, less their `FAULTY_`.
+fn command(dir: &Dir, settings: &str, args: &str) -> Command {
+    let mut command = dir.command(args);
+    command.env("OPENCL_DYLIB_PATH", &*LIBRARY).env("LLTEST_CACHE", dir.join("cache"));
+    for setting in settings.split_whitespace() {
+        let (name, value) = setting.split_once('=').unwrap();
+        command.env(format!("FAULTY_{name}"), value);
+    }
+    if settings.contains("ACTION=block") {
+        command.env("LLTEST_PATIENCE", "1");
+    }
+    command
+}
+
+fn run(dir: &Dir, settings: &str, args: &str) -> Ran {
+    Running::start(&mut command(dir, settings, args)).wait()
+}
+
+/// As [`run`], but the driver is well again in the next process. `None` if the fault never struck.
+fn run_struck_once(dir: &Dir, settings: &str, args: &str) -> Option<Ran> {
+    fs::write(dir.join("token"), "").unwrap();
+    let ran = run(dir, &format!("{settings} TOKEN=token"), args);
+    (!dir.join("token").exists()).then_some(ran)
+}
+
+/// The settings that corrupt each kernel of the transform, in each mode that a CPU device uses.
+fn corruptions() -> impl Iterator<Item = String> {
+    let kernels = [
+        "carry MODE=1",
+        "carry MODE=2 OUTPUT=1",
+        "square MODE=0",
+        "square MODE=1",
+        "square MODE=2 OUTPUT=1",
+        "square MODE=3",
+        "add_registers",
+    ];
+    kernels.into_iter().map(corruption)
+}
+
+fn corruption(kernel: &str) -> String {
+    format!("ACTION=corrupt CALL=clEnqueueNDRangeKernel KERNEL={kernel}")
+}
