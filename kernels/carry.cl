@@ -12,14 +12,13 @@ enum { THROUGH, ENTER, LEAVE };
 // What the host reads back.
 typedef struct { uint worst, next_ticket, stalled, unused; } Status;
 
-// From a thread's first word to each that it holds. As an argument it lies in NVIDIA's constant
-// cache, which a `constant` pointer's target does not.
+// From a thread's first word to each that it holds.
 typedef struct { Place to[HELD]; } Steps;
 
 // The weights and widths of a thread's words.
 typedef struct {
   Place first;
-  const Steps *steps;
+  UNIFORM_POINTER(Steps) steps;
   uint narrow, wide, fraction;
 } Held;
 
@@ -177,8 +176,8 @@ FN void receive(global int *mailbox, uint ticket, uint thread, long *carries, gl
 // ---- The kernel
 
 // `places` has each unit's first word, then the distance to each column.
-KERNEL void carry(global Cell *data, global Chain *chains, uint mode, uint minus_word, uint minus_bit, Table roots,
-                  global const Place *restrict places, Steps steps, uint bits, uint fraction,
+KERNEL void carry(global Cell *data, global Chain *chains, uint mode, uint minus_word, uint minus_bit, Table restrict roots,
+                  global const Place *restrict places, UNIFORM_ARGUMENT(Steps) steps, uint bits, uint fraction,
                   global int *mailbox, global Status *status) {
   local Shared shared;
   local uint group_worst, group_ticket;
@@ -191,7 +190,7 @@ KERNEL void carry(global Cell *data, global Chain *chains, uint mode, uint minus
   if (mode != ENTER) load_points(v, column, thread, data);
   share_twiddles(&shared, thread, roots, roots);
   if (thread == 0) group_worst = 0;
-  Held held = {place_sum(unit_place, column_place), &steps, 0, 0, fraction};
+  Held held = {place_sum(unit_place, column_place), UNIFORM_ADDRESS(steps), 0, 0, fraction};
 
   Word words[HELD];
   long carries[INNER_RADIX];
@@ -203,10 +202,9 @@ KERNEL void carry(global Cell *data, global Chain *chains, uint mode, uint minus
     inward(v, &shared, thread, -1);
     set_widths(&held, bits, &shared);
     if (holds_unit(thread)) {
-      const uint worst = round_words(v, words, carries, held);
+      atomic_max(&group_worst, round_words(v, words, carries, held));
       if (HAND_OVER == 1 && mode == THROUGH && ticket < COLUMNS) send(mailbox, column, thread, carries);
       subtract(words, column, thread, minus_word, minus_bit);
-      atomic_max(&group_worst, worst);
       if (mode == LEAVE) store_chains(chains, column, thread, words, carries);
     }
   }
@@ -214,15 +212,17 @@ KERNEL void carry(global Cell *data, global Chain *chains, uint mode, uint minus
   if (mode == LEAVE || (mode == THROUGH && ticket == 0)) {
     sync_group();
   } else {
+    // A new array, or what idle threads left in `v` would be kept alive.
+    Number w[POINTS];
     thread = forget(thread, &shared.zero);
     if (holds_unit(thread)) {
       held.first.phase = forget(held.first.phase, &shared.zero);
       if (HAND_OVER == 1 && mode == THROUGH) receive(mailbox, ticket, thread, carries, status);
       take_carries(words, carries, held);
-      weigh_words(v, words, held);
+      weigh_words(w, words, held);
     }
-    outward(v, &shared, forget(thread, &shared.zero), 1);
-    store_points(v, column == 0 ? SPARE_COLUMN : column, forget(thread, &shared.zero), data);
+    outward(w, &shared, forget(thread, &shared.zero), 1);
+    store_points(w, column == 0 ? SPARE_COLUMN : column, forget(thread, &shared.zero), data);
   }
   if (thread == 0) atomic_max(&status->worst, group_worst);
 }

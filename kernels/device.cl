@@ -16,6 +16,12 @@ FN void sync_group(void) { barrier(CLK_LOCAL_MEM_FENCE); }
 // NVIDIA ignores -cl-nv-maxrregcount on a kernel that has reqd_work_group_size.
 #define KERNEL kernel
 
+// A small table that all threads read alike. NVIDIA keeps an argument in its constant cache, but
+// reads a `constant` pointer's target as global memory.
+#define UNIFORM_ARGUMENT(Type) Type
+#define UNIFORM_POINTER(Type) const Type *
+#define UNIFORM_ADDRESS(argument) &argument
+
 FN void sync_warp(void) { __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
 
 // The low `bits` bits of x, as a signed number.
@@ -31,6 +37,10 @@ FN uint take_ticket(global uint *counter, local uint *ticket) { return get_group
 #else
 
 #define KERNEL kernel __attribute__((reqd_work_group_size(THREADS, 1, 1)))
+
+#define UNIFORM_ARGUMENT(Type) constant Type *
+#define UNIFORM_POINTER(Type) constant Type *
+#define UNIFORM_ADDRESS(argument) argument
 
 FN void sync_warp(void) { sync_group(); }
 

@@ -14,7 +14,7 @@ FN Task task(uint id) {
 }
 
 // `twists` has [row][i], each row's followed by their inverses if those are not their conjugates.
-FN Factor twist(global const Number *restrict twists, uint row, int inverse, int i) {
+FN Factor twist(global const Number *twists, uint row, int inverse, int i) {
   return factor(twists[(row * (1 + OWN_INVERSES) + inverse * OWN_INVERSES) * MIDDLE + i]);
 }
 

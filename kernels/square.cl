@@ -12,7 +12,8 @@ FN uint piece_of(uint group) { return group / TILE % MIDDLE; }
 FN uint column_of(uint group, uint element) { return piece_of(group) * (LENGTH / 2) + element / 4; }
 
 FN uint cell_of(uint group, uint element) {
-  return cell(row_of(group), column_of(group, element), element % 2 * 2 + element / 2 % 2);
+  // Corners 0, 2, 1, 3. Written as a swap of two bits, this becomes an instruction Oclgrind lacks.
+  return cell(row_of(group), column_of(group, element), 0x3120 >> element % 4 * 4 & 3);
 }
 
 // The cell of point i of a thread's outermost butterfly.
@@ -57,7 +58,7 @@ FN void warm_row(global const Cell *data, Table twist, uint group, uint thread) 
 // MULTIPLY reads `spectrum`, which the last two modes write.
 enum { SQUARE, MULTIPLY, SQUARE_AND_KEEP, ONLY_KEEP };
 
-KERNEL void square(global Cell *data, global Cell *spectrum, uint mode, Table roots, Table twists) {
+KERNEL void square(global Cell *data, global Cell *spectrum, uint mode, Table restrict roots, Table restrict twists) {
   local Shared shared;
   const uint group = get_group_id(0);
   uint thread = get_local_id(0);
@@ -69,7 +70,8 @@ KERNEL void square(global Cell *data, global Cell *spectrum, uint mode, Table ro
     v[i] = load(data, MIDDLE == 1 && i == 0 ? after_carry(at, thread / 4) : at);
   }
   share_twiddles(&shared, thread, roots, twist);
-  sync_group();
+  // The spectrum may replace cells that other threads have just read.
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
   inward(v, &shared, thread, 1);
   if (AHEAD > 0 && group + AHEAD < get_num_groups(0)) warm_row(data, twist, group, thread);
 

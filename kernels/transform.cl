@@ -78,7 +78,7 @@ typedef struct {
   uint zero;
 } Shared;
 
-typedef global const Number *restrict Table;
+typedef global const Number *Table;
 
 // Which entry of a group's twist goes with a root.
 FN uint twist_index(uint root) {

@@ -36,7 +36,7 @@ pub fn bits_per_word(request: &Request) -> Result<f64> {
     let mut engine = open_plan(&request, &device, &choices(&request, &device)?[0].plans[0])?;
 
     engine.write(Reg(0), &Random::new(1).residue(p))?;
-    let iterations = ((4 << 30) / u64::from(words)).clamp(300, 2000);
+    let iterations = ((4 << 30) / u64::from(words)).clamp(300, 1000);
     let sample = |_| engine.square(Reg(0), 1).and_then(|()| engine.finish());
     let worst = (0..iterations).map(sample).collect::<Result<Vec<f64>>>()?;
     let average =

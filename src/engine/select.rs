@@ -97,6 +97,13 @@ impl Choice {
 
 /// A choice for each engine that can serve `request`, FP64 first. Never empty.
 pub(super) fn choices(request: &Request, device: &Device) -> Result<Vec<Choice>> {
+    if request.exponent.get() < MIN_DEVICE_EXPONENT {
+        let limit = format!("the kernels start at exponent {MIN_DEVICE_EXPONENT}");
+        return Err(Error::Input(format!(
+            "{limit}; only the gmp engine tests M{}",
+            request.exponent
+        )));
+    }
     let allowed = |a: &Arithmetic| request.engine.is_none_or(|engine| engine == a.engine());
     let arithmetics = [Arithmetic::Fp64, Arithmetic::Ntt].into_iter().filter(allowed);
     let (mut choices, mut errors) = (Vec::new(), Vec::new());
@@ -152,11 +159,7 @@ pub fn open(request: &Request, notice: &mut dyn FnMut(&str)) -> Result<Box<dyn E
             return Err(Error::Input("the gmp engine takes no transform length".into()));
         }
         (Some(EngineKind::Gmp), None) => return Ok(Box::new(Gmp::new(p))),
-        _ if is_small && needs_kernels => {
-            let limit = format!("the kernels start at exponent {MIN_DEVICE_EXPONENT}");
-            return Err(Error::Input(format!("{limit}; only the gmp engine tests M{p}")));
-        }
-        _ if is_small => return Ok(Box::new(Gmp::new(p))),
+        _ if is_small && !needs_kernels => return Ok(Box::new(Gmp::new(p))),
         _ => {}
     }
     let device = match find_device(&request.device) {

@@ -14,7 +14,7 @@ const PRECISION: &str = include_str!("precision.tsv");
 pub fn lengths(arithmetic: Arithmetic) -> Vec<u32> {
     let (range, odd_parts): (_, &[u32]) = match arithmetic {
         Arithmetic::Fp64 => (64..=80 << 20, &[1, 3, 5, 7, 9, 11, 13, 15]),
-        Arithmetic::Ntt => (32..=36 << 20, &[1, 3, 7, 9]),
+        Arithmetic::Ntt => (32..=32 << 20, &[1, 3, 7, 9]),
     };
     let all = odd_parts.iter().flat_map(|odd| (0..27).map(move |power| odd << power));
     let mut lengths: Vec<u32> = all

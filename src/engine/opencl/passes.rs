@@ -58,9 +58,10 @@ pub enum Span {
 pub struct CarryPass {
     carry: Kernel,
     add: Kernel,
-    /// Roots and places.
-    tables: [Buffer; 2],
-    steps: Vec<u64>,
+    /// Roots, places and steps.
+    tables: [Buffer; 3],
+    /// The steps again, where the kernel takes them by value.
+    steps: Option<Vec<u64>>,
     mailbox: Buffer,
     status: Buffer,
     hand_over: bool,
@@ -85,8 +86,8 @@ impl CarryPass {
         let (word, bit) = minus.unwrap_or((u32::MAX, 0));
         let [mode, word, bit, bits, fraction] =
             [span as u32, word, bit, self.words.bits(), self.words.fraction()].map(Arg::Uint);
-        let [roots, places] = self.tables.each_ref().map(Arg::Buffer);
-        let steps = Arg::Fixed(&self.steps);
+        let [roots, places, steps] = self.tables.each_ref().map(Arg::Buffer);
+        let steps = self.steps.as_deref().map_or(steps, Arg::Fixed);
         let [data, register, mailbox, status] =
             [data, register, &self.mailbox, &self.status].map(Arg::Buffer);
         let args = [
@@ -186,9 +187,11 @@ pub fn prepare(
         let own_inverses = numbers.has_own_inverses(plan.lines());
         let roots = queue.upload(&tables::roots(numbers, &plan.square, own_inverses))?;
         let twists = queue.upload(&tables::square_twists(numbers, plan))?;
+        let steps = tables::steps(numbers, plan, words);
         let tables = [
             queue.upload(&tables::roots(numbers, &plan.carry, false))?,
             queue.upload(&tables::places(numbers, plan, words))?,
+            queue.upload(&steps)?,
         ];
 
         let (program, threads) = carry()?;
@@ -198,7 +201,7 @@ pub fn prepare(
             carry: kernel("carry")?,
             add: kernel("add_registers")?,
             tables,
-            steps: tables::steps(numbers, plan, words),
+            steps: variant.nvidia.then_some(steps),
             mailbox: queue.filled(if variant.hand_over { slots / 2 } else { 1 }, EMPTY_SLOTS)?,
             hand_over: variant.hand_over,
             words: *words,

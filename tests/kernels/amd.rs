@@ -1,0 +1,76 @@
+//! The kernels that an AMD card would get, through clang's amdgcn target. Nothing is run.
+
+use std::fs;
+use std::process::Command;
+
+use lltest::engine::opencl::{Pass, Variant, source};
+use lltest::plan::{self, Arithmetic};
+use lltest::residue::Exponent;
+
+use crate::common::{Dir, Running};
+use crate::planner::AMD;
+
+const BUILT_INS: &str = "/usr/lib/clc/amdgcn--amdhsa.bc";
+
+/// The clang of the installed libclc, as scripts/setup pairs them.
+fn clang() -> String {
+    let names = [15].into_iter().chain((14..=30).rev()).map(|release| format!("clang-{release}"));
+    let mut installed = names.filter(|name| Command::new(name).arg("--version").output().is_ok());
+    installed.next().expect("the tests need clang")
+}
+
+fn assert_no_spills(arithmetic: Arithmetic, p: u64, chip: &str) {
+    let (dir, p) = (Dir::new(), Exponent::new(p).unwrap());
+    let plan =
+        plan::candidates(arithmetic, &AMD, &plan::lengths_for(arithmetic, p, 0)[..1]).remove(0);
+    let variant =
+        Variant { hand_over: true, wide_carry: plan.needs_wide_carry(p), ..Variant::default() };
+    for pass in
+        [Pass::Carry, Pass::Square].into_iter().chain((plan.middle > 1).then_some(Pass::Middle))
+    {
+        fs::write(dir.join("pass.cl"), source(&plan, variant, pass).text).unwrap();
+        let mut clang = dir.program(&clang());
+        clang.args([
+            "-cl-std=CL1.2",
+            "-target",
+            "amdgcn-amd-amdhsa",
+            &format!("-mcpu={chip}"),
+            "-nogpulib",
+        ]);
+        clang.args([
+            "-Xclang",
+            "-mlink-builtin-bitcode",
+            "-Xclang",
+            BUILT_INS,
+            "-O3",
+            "-S",
+            "pass.cl",
+        ]);
+        Running::start(&mut clang).wait().ok();
+        let assembly = dir.read("pass.s");
+        let scratch: Vec<_> =
+            assembly.lines().filter_map(|line| line.strip_prefix("; ScratchSize: ")).collect();
+        assert!(
+            !scratch.is_empty() && scratch.iter().all(|&bytes| bytes == "0"),
+            "{plan} {pass:?}: {scratch:?}"
+        );
+    }
+}
+
+#[test]
+fn the_wavefront_and_a_middle_pass_compile_without_spills() {
+    assert_no_spills(Arithmetic::Fp64, 136_279_841, "gfx906");
+    assert_no_spills(Arithmetic::Fp64, 999_999_937, "gfx1030");
+    assert_no_spills(Arithmetic::Ntt, 136_279_841, "gfx1030");
+}
+
+#[test]
+#[ignore = "takes several minutes"]
+fn every_size_compiles_without_spills() {
+    for arithmetic in [Arithmetic::Fp64, Arithmetic::Ntt] {
+        for words in plan::lengths(arithmetic).into_iter().filter(|&words| words >= 1 << 20) {
+            let top = *plan::exponents(arithmetic, words).end();
+            assert_no_spills(arithmetic, top.min(Exponent::MAX.into()), "gfx1030");
+        }
+    }
+}

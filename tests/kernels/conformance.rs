@@ -1,0 +1,208 @@
+//! One suite for every engine: each operation must give what rug gives, bit for bit.
+
+use std::collections::BTreeSet;
+
+use lltest::engine::gmp::Gmp;
+use lltest::engine::opencl::{Device, OpenCl, Variant};
+use lltest::engine::{Engine, ROUNDOFF_LIMIT, Reg};
+use lltest::plan::{self, Arithmetic, Plan};
+use lltest::random::Random;
+use lltest::residue::{Exponent, Residue};
+use rug::Integer;
+
+const X: Reg = Reg(0);
+const Y: Reg = Reg(1);
+
+/// A plan, whether its groups hand carries over, and whether those are wide.
+pub type Case = (&'static str, bool, bool);
+
+/// Small plans that between them use everything the planner can pick. Each test takes one.
+const CASES: [Case; 11] = [
+    ("fp64:2x2/4/16/96:1:4x2/4/16/96", false, false),
+    ("fp64:3x5x4/16/8/128:7:6x2/8/4/128", true, true),
+    ("fp64:9x2/12/4/128:11:10x4/12/16/128", true, false),
+    ("fp64:13x2/16/8/128:12:14x2/16/8/128", false, true),
+    ("fp64:18x2/20/16/168:20:24x2/24/8/168", true, false),
+    ("fp64:16x16x8/256/8/128:1:2x2/4/8/96", true, false),
+    ("fp64:2x2x2x2/16/8/96:1:15x16x8/256/8/128", false, false),
+    ("fp64:8x2/8/8/96:1:8x2x2x4/32/16/96", true, false),
+    ("ntt:2x2/4/8/80:1:2x2/4/8/80", false, true),
+    ("ntt:8x4/8/4/80:7:3x2x2/8/8/80", true, true),
+    ("ntt:4x2x2x2/16/8/80:16:12x6x4/72/4/80", true, true),
+];
+
+pub fn device() -> Device {
+    Device::all().expect("the tests need an OpenCL device").remove(0)
+}
+
+pub fn open((plan, hand_over, wide_carry): Case, p: u64) -> OpenCl {
+    let (plan, p): (Plan, _) = (plan.parse().unwrap(), Exponent::new(p).unwrap());
+    let variant = Variant { hand_over, wide_carry, ..Variant::choose(&device(), &plan, p, false) };
+    let engine = OpenCl::new(&device(), p, &plan, variant, None).unwrap();
+    assert_eq!(engine.info().transform, plan.transform());
+    engine
+}
+
+/// The bottom and the top of the range of a case's length.
+pub fn range_ends((plan, ..): Case) -> [u64; 2] {
+    let plan: Plan = plan.parse().unwrap();
+    let range = plan::exponents(plan.arithmetic, plan.words());
+    [range.start() + 1, (range.end() - 1) | 1]
+}
+
+/// Compares every operation on `x` and `y`.
+pub fn check_operations(engine: &mut dyn Engine, x: &Residue, y: &Residue, shift: u32) {
+    let p = engine.info().exponent;
+    let mersenne = p.mersenne();
+    let reduce = |value: Integer| Residue::new(p, value.modulo(&mersenne));
+    let times = |a: &Residue, b: &Residue| reduce(a.value().clone() * b.value());
+    let lucas = |s: &Residue| reduce(s.value().clone().square() - 2);
+    let label = format!("{} on {x:?} and {y:?}, shift {shift}", engine.info().plan);
+    let mut expect =
+        |name: &str, start: [&Residue; 2], run: &dyn Fn(&mut dyn Engine), want: Residue| {
+            engine.write(X, start[0]).unwrap();
+            engine.write(Y, start[1]).unwrap();
+            run(engine);
+            assert_eq!(engine.read(X).unwrap(), want, "{name}: {label}");
+            assert!(engine.finish().unwrap() <= ROUNDOFF_LIMIT, "{name}: {label}");
+        };
+
+    let square = times(x, x);
+    let fourth = times(&square, &square);
+    expect("copy", [x, y], &|e| e.copy(X, Y).unwrap(), y.clone());
+    expect("no squaring", [x, y], &|e| e.square(X, 0).unwrap(), x.clone());
+    expect("squarings", [x, y], &|e| e.square(X, 3).unwrap(), times(&fourth, &fourth));
+    expect("product", [x, y], &|e| e.multiply(X, Y).unwrap(), times(x, y));
+    let sum_of_products = |e: &mut dyn Engine| {
+        e.multiply(X, X).and_then(|()| e.add(X, Y)).and_then(|()| e.add(X, X)).unwrap();
+        e.square(X, 1).unwrap();
+    };
+    let sum = reduce((square.value().clone() + y.value()) * 2);
+    expect("sums", [x, y], &sum_of_products, times(&sum, &sum));
+
+    let (s, t) = (x.shifted(shift), y.shifted(shift));
+    let two_steps =
+        |value: Residue| value.shifted(shift).shifted(shift).shifted(shift).shifted(shift);
+    expect("Lucas steps", [&s, y], &|e| e.lucas(X, 2, shift).unwrap(), two_steps(lucas(&lucas(x))));
+    let pair = two_steps(times(&times(y, x), &lucas(x)));
+    expect("Lucas pair", [&t, &s], &|e| e.lucas_pair(Y, X, 2, shift).unwrap(), pair);
+}
+
+pub fn check_random(engine: &mut dyn Engine) {
+    let p = engine.info().exponent;
+    let mut random = Random::new(p.into());
+    let (x, y) = (random.residue(p), random.residue(p));
+    check_operations(engine, &x, &y, random.below(p.into()) as u32);
+}
+
+fn check_extremes(engine: &mut dyn Engine) {
+    let p = engine.info().exponent;
+    let power = |bit: u32| Integer::from(1) << bit;
+    let (top, half) = (p.get() - 1, p.get() / 2);
+    // Runs of ones make carries that cross every word. The shifts put a Lucas step's 2 in the
+    // first word, in the last, and past the end.
+    let pairs: [(Integer, Integer, u32); 5] = [
+        (0.into(), 1.into(), 0),
+        (1.into(), (-1).into(), half - 1),
+        ((-1).into(), (-1).into(), half),
+        (power(half) - 1, power(top) - 1, top),
+        (power(top), power(half) + 1, 0),
+    ];
+    for (x, y, shift) in pairs {
+        check_operations(engine, &Residue::new(p, x), &Residue::new(p, y), shift);
+    }
+}
+
+/// Words that are all as large as can be, and of one sign, overflow any transform at the top of its
+/// range. That must show as round-off.
+fn check_overflow_is_seen(engine: &mut dyn Engine) {
+    let (p, words) = (engine.info().exponent, u64::from(engine.info().transform.length));
+    let mut value = Integer::new();
+    for word in 1..=words {
+        value.set_bit((word * u64::from(p)).div_ceil(words) as u32 - 1, true);
+    }
+    let value = Residue::new(p, value);
+    engine.write(X, &value).unwrap();
+    engine.square(X, 2).unwrap();
+    let is_right = engine.read(X).unwrap() == value.squared().squared();
+    assert!(is_right || engine.finish().unwrap() > ROUNDOFF_LIMIT, "{}", engine.info().plan);
+}
+
+fn conform(case: Case) {
+    for p in range_ends(case) {
+        let mut engine = open(case, p);
+        check_random(&mut engine);
+        check_extremes(&mut engine);
+        check_overflow_is_seen(&mut engine);
+    }
+}
+
+macro_rules! conformance_tests {
+    ($($name:ident = $index:literal,)*) => {
+        $(#[test] fn $name() { conform(CASES[$index]); })*
+        const _: () = assert!([$($index),*].len() == CASES.len());
+    };
+}
+
+conformance_tests! {
+    fp64_shortest = 0,
+    fp64_radices_3_5_6_7 = 1,
+    fp64_radices_9_10_11 = 2,
+    fp64_radices_12_13_14 = 3,
+    fp64_radices_18_20_24 = 4,
+    fp64_wavefront_carry_pass = 5,
+    fp64_wavefront_square_pass = 6,
+    fp64_four_stages = 7,
+    ntt_shortest = 8,
+    ntt_radices_3_7_8 = 9,
+    ntt_radices_4_6_12_16 = 10,
+}
+
+#[test]
+fn gmp() {
+    for p in [5, 127, 1009] {
+        let mut engine = Gmp::new(Exponent::new(p).unwrap());
+        check_random(&mut engine);
+        check_extremes(&mut engine);
+    }
+}
+
+#[test]
+fn too_many_bits_show_as_round_off() {
+    for (case, p) in [(CASES[0], 64 * 25 - 1), (CASES[8], 32 * 45 - 1)] {
+        let mut engine = open(case, p);
+        engine.write(X, &Random::new(1).residue(engine.info().exponent)).unwrap();
+        engine.square(X, 100).unwrap();
+        assert!(engine.finish().unwrap() > ROUNDOFF_LIMIT, "{}", case.0);
+        assert_eq!(engine.finish().unwrap(), 0.0, "the reading starts afresh");
+    }
+}
+
+#[test]
+fn the_cases_cover_all_that_the_planner_can_pick() {
+    for arithmetic in [Arithmetic::Fp64, Arithmetic::Ntt] {
+        let features = |plan: &Plan| {
+            let mut all =
+                vec![format!("middle pass {}", plan.middle > 1), format!("radix {}", plan.middle)];
+            for (pass, shape) in [("carry", &plan.carry), ("square", &plan.square)] {
+                all.extend(shape.outer_radices().iter().map(|radix| format!("radix {radix}")));
+                all.push(format!("{pass}, inner radix {}", shape.inner_radix()));
+                all.push(format!("{} stages", shape.radices.len()));
+                all.push(format!("parts of {}", shape.part_bytes));
+            }
+            all
+        };
+        let plans = CASES.iter().map(|case| case.0.parse::<Plan>().unwrap());
+        let covered: BTreeSet<_> = plans
+            .filter(|plan| plan.arithmetic == arithmetic)
+            .flat_map(|plan| features(&plan))
+            .collect();
+        for limits in crate::planner::DEVICES {
+            for plan in plan::candidates(arithmetic, &limits, &plan::lengths(arithmetic)) {
+                let missing: Vec<_> =
+                    features(&plan).into_iter().filter(|f| !covered.contains(f)).collect();
+                assert!(missing.is_empty(), "{plan}: {missing:?}");
+            }
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The kernels under Oclgrind, and on Mesa's rusticl, which has no FP64. A process loads one
+//! OpenCL library, so each test runs an ignored one of this binary in a new process.
+
+use std::env;
+use std::process::Command;
+
+use crate::common::{Dir, Running};
+use crate::conformance::{Case, check_random, device, open, range_ends};
+
+const OCLGRIND_LIBRARY: &str = "/usr/lib/oclgrind/liboclgrind-rt.so";
+
+/// Idle threads, several rounds, split numbers, an odd radix, the middle pass and both hand-overs.
+const TINY_CASES: [Case; 4] = [
+    ("fp64:3x2/4/8/96:1:2x2x2/8/16/96", true, false),
+    ("fp64:2x3x2x2/16/4/96:3:2x2/4/8/96", false, true),
+    ("ntt:2x4x2/8/8/80:1:3x2/4/4/80", true, true),
+    ("ntt:2x2/4/8/80:2:2x2/4/8/80", false, true),
+];
+
+fn run_ignored(dir: &Dir, name: &str, set_up: impl Fn(&mut Command) -> &mut Command) {
+    let mut command = dir.program(env::current_exe().unwrap().to_str().unwrap());
+    command.args(["--ignored", "--exact", &format!("other_drivers::{name}")]);
+    Running::start(set_up(&mut command)).wait().ok().says("1 passed");
+}
+
+#[test]
+#[ignore = "run by oclgrind_finds_no_race_or_overrun"]
+fn inside_oclgrind() {
+    assert_eq!(device().info.name, "Oclgrind Simulator");
+    for case in TINY_CASES {
+        check_random(&mut open(case, range_ends(case)[1]));
+    }
+}
+
+#[test]
+fn oclgrind_finds_no_race_or_overrun() {
+    let dir = Dir::new();
+    run_ignored(&dir, "inside_oclgrind", |command| {
+        let command =
+            command.env("OPENCL_DYLIB_PATH", OCLGRIND_LIBRARY).env("OCLGRIND_LOG", dir.join("log"));
+        command.envs(
+            ["OCLGRIND_DATA_RACES", "OCLGRIND_UNIFORM_WRITES", "OCLGRIND_CHECK_API"]
+                .map(|name| (name, "1")),
+        )
+    });
+    // Oclgrind exits with 0 whatever it finds.
+    assert!(dir.join("log").exists());
+    assert_eq!(dir.read("log"), "");
+}
+
+fn on_rusticl(command: &mut Command) -> &mut Command {
+    command.envs([
+        ("OCL_ICD_VENDORS", "rusticl.icd"),
+        ("RUSTICL_ENABLE", "llvmpipe"),
+        ("LP_CL", "1"),
+    ])
+}
+
+#[test]
+#[ignore = "run by the_integer_engine_is_right_on_rusticl"]
+fn inside_rusticl() {
+    assert_eq!(device().info.platform, "rusticl");
+    for case in TINY_CASES.into_iter().filter(|case| case.0.starts_with("ntt")) {
+        check_random(&mut open(case, range_ends(case)[1]));
+    }
+}
+
+#[test]
+#[ignore = "llvmpipe takes a minute to compile the kernels"]
+fn the_integer_engine_is_right_on_rusticl() {
+    run_ignored(&Dir::new(), "inside_rusticl", on_rusticl);
+}
+
+#[test]
+fn a_device_without_fp64_gets_the_integer_engine() {
+    let dir = Dir::new();
+    let run = |args| Running::start(on_rusticl(&mut dir.command(args))).wait();
+    assert_eq!(run("devices --json").line()["fp64"], false);
+    let ran = run("1009 --prp --json").says(", ntt, ");
+    assert_eq!(ran.line()["res64"], "17e68fd77e2cee81");
+    run("9973 --ll --engine fp64").exits(3).says("has no FP64");
+}

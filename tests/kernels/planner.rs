@@ -1,0 +1,119 @@
+//! The planner is pure, so these need no device.
+
+use lltest::plan::{self, Arithmetic, Limits, Plan};
+use lltest::residue::Exponent;
+
+const H100: Limits =
+    Limits { threads: 1024, local_bytes: 112 << 10, buffer_bytes: 20 << 30, compute_units: 132 };
+pub const AMD: Limits =
+    Limits { threads: 256, local_bytes: 64 << 10, buffer_bytes: 8 << 30, compute_units: 60 };
+const MODEST: Limits =
+    Limits { threads: 256, local_bytes: 32 << 10, buffer_bytes: 2 << 30, compute_units: 8 };
+const NARROW: Limits = Limits { threads: 64, ..MODEST };
+pub const DEVICES: [Limits; 4] = [H100, AMD, MODEST, NARROW];
+
+const BOTH: [Arithmetic; 2] = [Arithmetic::Fp64, Arithmetic::Ntt];
+
+fn best(arithmetic: Arithmetic, limits: &Limits, p: u64) -> Option<Plan> {
+    let lengths = plan::lengths_for(arithmetic, Exponent::new(p).unwrap(), 0);
+    lengths
+        .chunks(1)
+        .find_map(|length| plan::candidates(arithmetic, limits, length).into_iter().next())
+}
+
+#[test]
+fn the_ranges_cover_every_exponent() {
+    for arithmetic in BOTH {
+        let mut covered_to = 999;
+        for words in plan::lengths(arithmetic) {
+            let range = plan::exponents(arithmetic, words);
+            assert!(*range.start() <= covered_to + 1 && *range.end() > covered_to, "{words}");
+            assert!(
+                arithmetic
+                    .can_hold(Exponent::new(*range.end().min(&1_200_000_000)).unwrap(), words)
+            );
+            covered_to = *range.end();
+        }
+        assert!(covered_to >= u64::from(Exponent::MAX));
+    }
+}
+
+#[test]
+fn lengths_are_close_together_from_256k_words() {
+    for (arithmetic, most) in [(Arithmetic::Fp64, 1.125), (Arithmetic::Ntt, 1.34)] {
+        for pair in plan::lengths(arithmetic).windows(2).filter(|pair| pair[0] >= 256 << 10) {
+            assert!(f64::from(pair[1]) <= most * f64::from(pair[0]), "{pair:?}");
+        }
+    }
+}
+
+#[test]
+fn every_length_has_a_plan_on_a_real_card_and_two_passes_up_to_8m_words() {
+    for limits in [H100, AMD] {
+        for arithmetic in BOTH {
+            for words in plan::lengths(arithmetic) {
+                let plan = plan::candidates(arithmetic, &limits, &[words]).into_iter().next();
+                let plan = plan.unwrap_or_else(|| panic!("{arithmetic:?} {words} {limits:?}"));
+                assert!(plan.words() == words && plan.fits(&limits));
+                assert!(
+                    arithmetic == Arithmetic::Ntt || words > 8 << 20 || plan.middle == 1,
+                    "{plan}"
+                );
+                assert_eq!(plan.to_string().parse(), Ok(plan));
+            }
+        }
+    }
+}
+
+#[test]
+fn small_devices_get_plans_within_their_limits_or_none() {
+    for arithmetic in BOTH {
+        for (limits, p) in [(MODEST, 136_279_841), (MODEST, 332_192_831), (NARROW, 57_885_161)] {
+            let plan = best(arithmetic, &limits, p).unwrap();
+            for shape in [&plan.carry, &plan.square] {
+                assert!(
+                    shape.threads <= limits.threads && shape.local_bytes(arithmetic) <= 32 << 10
+                );
+            }
+        }
+        assert_eq!(best(arithmetic, &Limits { buffer_bytes: 1 << 20, ..H100 }, 136_279_841), None);
+    }
+}
+
+#[test]
+fn the_wavefront_takes_7_5m_words_with_narrow_carries() {
+    let plan = best(Arithmetic::Fp64, &H100, 136_279_841).unwrap();
+    assert_eq!(plan.words(), 15 << 19);
+    assert!(!plan.needs_wide_carry(Exponent::new(136_279_841).unwrap()));
+    let full = Exponent::new(152_000_003).unwrap();
+    assert!(best(Arithmetic::Fp64, &H100, full.into()).unwrap().needs_wide_carry(full));
+}
+
+/// The figures are from PRPLL's own table.
+#[test]
+fn a_word_holds_as_many_bits_as_in_prpll() {
+    for (words, bits) in
+        [(1 << 18, 19.6), (1 << 20, 19.1), (4 << 20, 18.44), (15 << 19, 18.23), (18 << 20, 17.7)]
+    {
+        assert!(plan::bits_per_word(Arithmetic::Fp64, words) >= bits, "{words}");
+    }
+}
+
+#[test]
+fn malformed_plans_are_refused_without_a_panic() {
+    let fits = |text: &str| text.parse::<Plan>().is_ok_and(|plan| plan.fits(&H100));
+    assert!(fits("fp64:2x2/4/8/96:1:2x2/4/8/96"));
+    for shape in [
+        "",
+        "2/4/8/96",
+        "0x2/4/8/96",
+        "17x2/32/8/96",
+        "2x2/0/8/96",
+        "2x2/4/0/96",
+        "2x2/4/8/0",
+        "32x32x32x32/4/8/96",
+    ] {
+        assert!(!fits(&format!("fp64:{shape}:1:2x2/4/8/96")), "{shape}");
+    }
+    assert!(!fits("fp64:2x2/4/8/96:0:2x2/4/8/96") && !fits("ntt:3x2/4/8/96:1:2x2/4/8/96"));
+}

@@ -1,0 +1,62 @@
+//! Residues that other programs have published, from the plans that the planner picks.
+
+use std::env;
+
+use lltest::engine::{self, EngineKind, ROUNDOFF_LIMIT, Reg, Request};
+use lltest::residue::{Exponent, Residue};
+
+const TABLE: &str = include_str!("../fixtures/residues.tsv");
+
+/// Checks the rows that `wanted` picks by exponent and iteration, and counts them.
+fn check_rows(kind: EngineKind, wanted: impl Fn(u64, u64) -> bool) -> usize {
+    let rows: Vec<(u64, &str, u64, &str)> = TABLE
+        .lines()
+        .filter_map(|line| {
+            let [p, test, iteration, res64, _] = line.split('\t').collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            Some((p.parse().ok()?, test, iteration.parse().ok()?, res64))
+        })
+        .filter(|row| wanted(row.0, row.2))
+        .collect();
+    for rows in rows.chunk_by(|a, b| a.0 == b.0) {
+        let p = Exponent::new(rows[0].0).unwrap();
+        let request = Request { engine: Some(kind), tune: false, ..Request::new(p) };
+        let mut engine = engine::open(&request, &mut |_| ()).unwrap();
+        assert_eq!(engine.info().transform.engine, kind);
+        for rows in rows.chunk_by(|a, b| a.1 == b.1) {
+            let (x, is_ll, mut done) = (Reg(0), rows[0].1 == "LL", 0);
+            engine.write(x, &Residue::new(p, if is_ll { 4 } else { 3 })).unwrap();
+            for &(_, test, iteration, res64) in rows {
+                let count = iteration - std::mem::replace(&mut done, iteration);
+                if is_ll { engine.lucas(x, count, 0) } else { engine.square(x, count) }.unwrap();
+                let row = format!("{p} {test} {iteration} on {}", engine.info().plan);
+                assert_eq!(format!("{:016x}", engine.read(x).unwrap().res64()), res64, "{row}");
+                assert!(engine.finish().unwrap() <= ROUNDOFF_LIMIT, "{row}");
+            }
+        }
+    }
+    rows.len()
+}
+
+#[test]
+fn the_smallest_rows_match() {
+    assert_eq!(check_rows(EngineKind::Fp64, |p, iteration| p == 88019 && iteration <= 1000), 4);
+    assert_eq!(check_rows(EngineKind::Ntt, |p, iteration| p == 22679 && iteration <= 1000), 4);
+}
+
+/// `EXPONENTS=a,b` narrows it down, so that several processes can share the table.
+#[test]
+#[ignore = "needs a GPU, for some minutes"]
+fn every_row_matches() {
+    let only = env::var("EXPONENTS").ok();
+    let chosen =
+        |p: u64| only.as_ref().is_none_or(|list| list.split(',').any(|item| item == p.to_string()));
+    // Above 400M, Mlucas's rows of 10,000 iterations would take as long as all the others.
+    let is_quick = |p, iteration| p < 400_000_000 || iteration < 10_000 || p == 999_999_937;
+    for kind in [EngineKind::Fp64, EngineKind::Ntt] {
+        let rows = check_rows(kind, |p, iteration| chosen(p) && is_quick(p, iteration));
+        assert!(rows > 0);
+        eprintln!("{kind}: {rows} rows match");
+    }
+}
