@@ -9,20 +9,32 @@ FN void dft2(Number *v, int sign) {
   v[0] = sum;
 }
 
-// Transforms a, b, c, d into every `step`th place of v. The factors of i that `turned` names (bit 0
-// for c, bit 1 for d) are applied on the way, where they cost nothing.
-FN void four(Number *v, int step, Number a, Number b, Number c, Number d, int turned, int sign) {
-  const Number even_sum = turned & 1 ? add_turned(a, c, sign) : add(a, c);
-  const Number even_difference = turned & 1 ? add_turned(a, c, -sign) : sub(a, c);
-  const Number odd_sum = turned & 2 ? add_turned(b, d, sign) : add(b, d);
-  const Number odd_difference = turned & 2 ? add_turned(b, d, -sign) : sub(b, d);
-  v[0] = add(even_sum, odd_sum);
-  v[step] = add_turned(even_difference, odd_difference, sign);
-  v[2 * step] = sub(even_sum, odd_sum);
-  v[3 * step] = add_turned(even_difference, odd_difference, -sign);
+// How a term is still to be multiplied: by i, or by the rest of an eighth turn, or both.
+enum { TURNED = 1, SLANTED = 2 };
+
+// a + b and a - b, for b as `owed` describes.
+FN void pair(Number *sum, Number *difference, Number a, Number b, int owed, int sign) {
+  const int way = owed & TURNED ? sign : 1;
+  if (owed & SLANTED) {
+    *sum = add_slanted(a, b, owed & TURNED, way);
+    *difference = add_slanted(a, b, owed & TURNED, -way);
+  } else {
+    *sum = owed & TURNED ? add_turned(a, b, way) : add(a, b);
+    *difference = owed & TURNED ? add_turned(a, b, -way) : sub(a, b);
+  }
 }
 
-FN void dft4(Number *v, int sign) { four(v, 1, v[0], v[1], v[2], v[3], 0, sign); }
+// Transforms a, b, c, d into every `step`th place of v. `c_owes` describes c. If `slanted_odds`,
+// then b and d are slanted and d is to be turned.
+FN void four(Number *v, int step, Number a, Number b, Number c, Number d, int c_owes, bool slanted_odds, int sign) {
+  Number even_sum, even_difference, odd_sum, odd_difference;
+  pair(&even_sum, &even_difference, a, c, c_owes, sign);
+  pair(&odd_sum, &odd_difference, b, d, slanted_odds ? TURNED : 0, sign);
+  pair(v, v + 2 * step, even_sum, odd_sum, slanted_odds ? SLANTED : 0, sign);
+  pair(v + step, v + 3 * step, even_difference, odd_difference, slanted_odds ? SLANTED | TURNED : TURNED, sign);
+}
+
+FN void dft4(Number *v, int sign) { four(v, 1, v[0], v[1], v[2], v[3], 0, false, sign); }
 
 FN void dft8(Number *v, int sign) {
   Number s[4], d[4];
@@ -30,20 +42,20 @@ FN void dft8(Number *v, int sign) {
     s[i] = add(v[i], v[i + 4]);
     d[i] = sub(v[i], v[i + 4]);
   }
-  four(v, 2, settle(s[0]), s[1], s[2], s[3], 0, sign);
-  four(v + 1, 2, d[0], eighth_turn(d[1], sign), d[2], eighth_turn(d[3], sign), 3, sign);
+  four(v, 2, settle(s[0]), s[1], s[2], s[3], 0, false, sign);
+  four(v + 1, 2, d[0], slanted(d[1], sign), d[2], slanted(d[3], sign), TURNED, true, sign);
 }
 
 FN void dft16(Number *v, int sign) {
   // One, three and nine sixteenths of a turn.
   const Factor w1 = factor(SIXTEENTH_1), w3 = factor(SIXTEENTH_3), w9 = factor(SIXTEENTH_9);
   Number u[16];
-  FOR(i, 4) four(u + 4 * i, 1, v[i], v[i + 4], v[i + 8], v[i + 12], 0, sign);
+  FOR(i, 4) four(u + 4 * i, 1, v[i], v[i + 4], v[i + 8], v[i + 12], 0, false, sign);
   FOR(i, 16) if ((i & 5) != 5) u[i] = settle(u[i]);
-  four(v, 4, u[0], u[4], u[8], u[12], 0, sign);
-  four(v + 1, 4, u[1], turn(u[5], w1, sign), eighth_turn(u[9], sign), turn(u[13], w3, sign), 0, sign);
-  four(v + 2, 4, u[2], eighth_turn(u[6], sign), u[10], eighth_turn(u[14], sign), 3, sign);
-  four(v + 3, 4, u[3], turn(u[7], w3, sign), eighth_turn(u[11], sign), turn(u[15], w9, sign), 1, sign);
+  four(v, 4, u[0], u[4], u[8], u[12], 0, false, sign);
+  four(v + 1, 4, u[1], turn(u[5], w1, sign), slanted(u[9], sign), turn(u[13], w3, sign), SLANTED, false, sign);
+  four(v + 2, 4, u[2], slanted(u[6], sign), u[10], slanted(u[14], sign), TURNED, true, sign);
+  four(v + 3, 4, u[3], turn(u[7], w3, sign), slanted(u[11], sign), turn(u[15], w9, sign), SLANTED | TURNED, false, sign);
 }
 
 // An odd radix, from the sums and differences of opposite points.

@@ -192,14 +192,16 @@ KERNEL void carry(global Cell *data, global Chain *chains, uint mode, uint minus
   if (thread == 0) group_worst = 0;
   Held held = {place_sum(unit_place, column_place), UNIFORM_ADDRESS(steps), 0, 0, fraction};
 
+  Twiddles twiddles;
   Word words[HELD];
   long carries[INNER_RADIX];
   if (mode == ENTER) {
     if (holds_unit(thread)) load_chains(chains, column, thread, words, carries);
     sync_group();
     set_widths(&held, bits, &shared);
+    if (KEEPS_TWIDDLES) find_twiddles(&twiddles, &shared, thread);
   } else {
-    inward(v, &shared, thread, -1);
+    inward(v, &twiddles, &shared, thread, -1);
     set_widths(&held, bits, &shared);
     if (holds_unit(thread)) {
       atomic_max(&group_worst, round_words(v, words, carries, held));
@@ -221,7 +223,7 @@ KERNEL void carry(global Cell *data, global Chain *chains, uint mode, uint minus
       take_carries(words, carries, held);
       weigh_words(w, words, held);
     }
-    outward(w, &shared, forget(thread, &shared.zero), 1);
+    outward(w, &twiddles, &shared, forget(thread, &shared.zero), 1);
     store_points(w, column == 0 ? SPARE_COLUMN : column, forget(thread, &shared.zero), data);
   }
   if (thread == 0) atomic_max(&status->worst, group_worst);

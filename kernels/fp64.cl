@@ -29,6 +29,15 @@ FN Number eighth_turn(Number a, int sign) {
   return number(M_SQRT1_2 * sum.x, M_SQRT1_2 * sum.y);
 }
 
+// An eighth turn in two halves, so that its scaling joins the sum that follows: `slanted` begins
+// it, and sums of such numbers are finished as they are added to a, with sign * i or with sign.
+FN Number slanted(Number a, int sign) { return add_turned(a, a, sign); }
+
+FN Number add_slanted(Number a, Number b, bool turned, int sign) {
+  const double k = sign * M_SQRT1_2;
+  return turned ? number(fma(-k, b.y, a.x), fma(k, b.x, a.y)) : number(fma(k, b.x, a.x), fma(k, b.y, a.y));
+}
+
 // a * w, or for a negative sign a * conjugate(w).
 FN Number turn(Number a, Factor w, int sign) {
   const double im = sign > 0 ? w.y : -w.y;
@@ -75,7 +84,7 @@ typedef double Weight;
 
 // a * b, times 2^power if `wraps`. The power is 1 or -1.
 FN Weight weight_product(Weight a, Weight b, bool wraps, int power) {
-  return (wraps ? as_double(opaque(as_long((power > 0 ? 2 : 0.5) * a))) : a) * b;
+  return (wraps ? (power > 0 ? 2 : 0.5) * a : a) * b;
 }
 
 FN Number weigh(Word re, Weight re_weight, Word im, Weight im_weight) {

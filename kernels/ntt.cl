@@ -42,6 +42,12 @@ FN Number eighth_turn(Number a, int sign) {
   return number(over_root_two61(sum.big.re), over_root_two61(sum.big.im), rotate31(sum.small.re, 15), rotate31(sum.small.im, 15));
 }
 
+FN Number slanted(Number a, int sign) { return eighth_turn(a, sign); }
+
+FN Number add_slanted(Number a, Number b, bool turned, int sign) {
+  return turned ? add_turned(a, b, sign) : sign > 0 ? add(a, b) : sub(a, b);
+}
+
 FN Number turn(Number a, Factor w, int sign) {
   return both(turn61(a.big, w.big, sign), turn31(a.small, w.twice_small, sign));
 }

@@ -72,14 +72,15 @@ KERNEL void square(global Cell *data, global Cell *spectrum, uint mode, Table re
   share_twiddles(&shared, thread, roots, twist);
   // The spectrum may replace cells that other threads have just read.
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  inward(v, &shared, thread, 1);
+  Twiddles twiddles;
+  inward(v, &twiddles, &shared, thread, 1);
   if (AHEAD > 0 && group + AHEAD < get_num_groups(0)) warm_row(data, twist, group, thread);
 
-  if (holds_unit(thread)) {
+  if (computes_unit(thread)) {
     FOR(i, UNIT) v[i] = settle(v[i]);
     const Number first_root = inner_twiddle(&shared, thread, 1);
-    if (mode >= SQUARE_AND_KEEP) FOR(i, UNIT) store(spectrum, spectrum_cell(group, thread, i), v[i], false);
-    if (mode == MULTIPLY) multiply_unit(v, first_root, spectrum, group, thread);
+    if (mode >= SQUARE_AND_KEEP && holds_unit(thread)) FOR(i, UNIT) store(spectrum, spectrum_cell(group, thread, i), v[i], false);
+    if (mode == MULTIPLY) multiply_unit(v, first_root, spectrum, group, butterfly_of(INNER, 0, thread));
     else square_unit(v, first_root);
   }
   if (mode == ONLY_KEEP) return;
@@ -90,6 +91,6 @@ KERNEL void square(global Cell *data, global Cell *spectrum, uint mode, Table re
     share_twiddles(&shared, thread, roots + ROOTS, twist + TWISTS);
     sync_group();
   }
-  outward(v, &shared, thread, -1);
+  outward(v, &twiddles, &shared, thread, -1);
   FOR(i, POINTS) if (is_busy(0, i / RADIX_0, thread)) store(data, outer_cell(group, thread, i), v[i], MIDDLE == 1 && i % RADIX_0 == 0);
 }

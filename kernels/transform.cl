@@ -31,6 +31,18 @@ FN bool is_busy(int stage, int round, uint thread) {
   return (round + 1) * THREADS <= butterflies(stage) || round * THREADS + thread < butterflies(stage);
 }
 
+// Idle threads of a busy warp cost NVIDIA nothing, and branching around them does. There they
+// repeat the last butterfly, and their results are dropped.
+FN bool computes(int stage, int round, uint thread) {
+  const bool all_warps_busy = (round + 1) * THREADS < butterflies(stage) + 32;
+  return (NVIDIA == 1 && round < rounds(stage) && all_warps_busy) || is_busy(stage, round, thread);
+}
+
+FN uint butterfly_of(int stage, int round, uint thread) {
+  const uint mine = round * THREADS + thread;
+  return butterflies(stage) % THREADS == 0 ? mine : min(mine, (uint) butterflies(stage) - 1);
+}
+
 FN void butterfly(Number *v, int stage, int sign) {
   if (stage == 0) JOIN(dft, RADIX_0)(v, sign);
   else if (stage == 1) JOIN(dft, RADIX_1)(v, sign);
@@ -108,7 +120,8 @@ FN void share_twiddles(local Shared *shared, uint thread, Table roots, Table twi
   if (thread == 0) shared->zero = 0;
 }
 
-FN Number inner_twiddle(local const Shared *shared, uint unit, int i) {
+FN Number inner_twiddle(local const Shared *shared, uint thread, int i) {
+  const uint unit = butterfly_of(INNER, 0, thread);
   return twist_by(shared->coarse[i * LAST_OUTER_RADIX + unit % LAST_OUTER_RADIX],
                   shared->twiddles[FIRST_FINE + unit / LAST_OUTER_RADIX * INNER_RADIX + i]);
 }
@@ -128,8 +141,8 @@ FN uint waiting_place(int stage, uint butterfly) {
 // Writes or reads one part of every number that a thread holds in a stage.
 FN void move_part(Parts *u, local Shared *shared, uint thread, int stage, int part, bool write) {
   const int count = points(stage), step = waiting_step(stage);
-  FOR(round, ROUNDS) if (is_busy(stage, round, thread)) {
-    local Part *place = shared->parts + waiting_place(stage, round * THREADS + thread);
+  FOR(round, ROUNDS) if (write ? is_busy(stage, round, thread) : computes(stage, round, thread)) {
+    local Part *place = shared->parts + waiting_place(stage, butterfly_of(stage, round, thread));
     FOR(i, MOST_POINTS) if (i < count) {
       if (write) place[i * step] = u[round * count + i].part[part];
       else u[round * count + i].part[part] = place[i * step];
@@ -168,9 +181,9 @@ FN void twiddle(Number *v, local const Shared *shared, int stage, uint butterfly
 }
 
 FN void outer_stage_inward(Number *v, local Shared *shared, uint thread, int stage, int sign) {
-  FOR(round, ROUNDS) if (is_busy(stage, round, thread)) {
+  FOR(round, ROUNDS) if (computes(stage, round, thread)) {
     Number *points = v + round * radix(stage);
-    if (TWISTED || stage > 0) twiddle(points, shared, stage, round * THREADS + thread, 1, sign);
+    if (TWISTED || stage > 0) twiddle(points, shared, stage, butterfly_of(stage, round, thread), 1, sign);
     butterfly(points, stage, sign);
   }
   exchange(v, shared, thread, stage, stage + 1);
@@ -178,21 +191,25 @@ FN void outer_stage_inward(Number *v, local Shared *shared, uint thread, int sta
 
 FN void outer_stage_outward(Number *v, local Shared *shared, uint thread, int stage, int sign) {
   exchange(v, shared, thread, stage + 1, stage);
-  FOR(round, ROUNDS) if (is_busy(stage, round, thread)) {
+  FOR(round, ROUNDS) if (computes(stage, round, thread)) {
     Number *points = v + round * radix(stage);
     butterfly(points, stage, sign);
     // Weights cannot divide exact numbers by the length's odd part, so the last twiddles do.
     const int first = OWN_INVERSES && stage == 0 ? 0 : 1;
-    if (TWISTED || stage > 0) twiddle(points, shared, stage, round * THREADS + thread, first, sign);
+    if (TWISTED || stage > 0) twiddle(points, shared, stage, butterfly_of(stage, round, thread), first, sign);
   }
 }
 
-FN void inner_twiddles(Number *v, local const Shared *shared, uint thread, int sign) {
-  FOR(s, 2) v[s] = settle(v[s]);
-  FOR(i, INNER_RADIX) if (i > 0) {
-    const Factor w = factor(inner_twiddle(shared, thread, i));
-    FOR(s, 2) v[2 * i + s] = turn(v[2 * i + s], w, sign);
-  }
+// A unit's twiddles. Where products cost more than registers, a kernel KEEPS_TWIDDLES for its
+// outward half; otherwise it finds them again.
+typedef struct { Factor of[INNER_RADIX]; } Twiddles;
+
+FN void find_twiddles(Twiddles *twiddles, local const Shared *shared, uint thread) {
+  FOR(i, INNER_RADIX) if (i > 0) twiddles->of[i] = factor(inner_twiddle(shared, thread, i));
+}
+
+FN void twiddle_unit(Number *v, const Twiddles *twiddles, int sign) {
+  FOR(i, UNIT) v[i] = i < 2 ? settle(v[i]) : turn(v[i], twiddles->of[i / 2], sign);
 }
 
 FN void inner_butterflies(Number *v, int sign) {
@@ -205,21 +222,24 @@ FN void inner_butterflies(Number *v, int sign) {
 }
 
 FN bool holds_unit(uint thread) { return is_busy(INNER, 0, thread); }
+FN bool computes_unit(uint thread) { return computes(INNER, 0, thread); }
 
-FN void inward(Number *v, local Shared *shared, uint thread, int sign) {
+FN void inward(Number *v, Twiddles *twiddles, local Shared *shared, uint thread, int sign) {
   outer_stage_inward(v, shared, thread, 0, sign);
   if (STAGES > 2) outer_stage_inward(v, shared, thread, 1, sign);
   if (STAGES > 3) outer_stage_inward(v, shared, thread, 2, sign);
-  if (holds_unit(thread)) {
-    inner_twiddles(v, shared, thread, sign);
+  if (computes_unit(thread)) {
+    find_twiddles(twiddles, shared, thread);
+    twiddle_unit(v, twiddles, sign);
     inner_butterflies(v, sign);
   }
 }
 
-FN void outward(Number *v, local Shared *shared, uint thread, int sign) {
-  if (holds_unit(thread)) {
+FN void outward(Number *v, Twiddles *twiddles, local Shared *shared, uint thread, int sign) {
+  if (computes_unit(thread)) {
     inner_butterflies(v, sign);
-    inner_twiddles(v, shared, thread, sign);
+    if (!KEEPS_TWIDDLES) find_twiddles(twiddles, shared, thread);
+    twiddle_unit(v, twiddles, sign);
   }
   if (STAGES > 3) outer_stage_outward(v, shared, thread, 2, sign);
   if (STAGES > 2) outer_stage_outward(v, shared, thread, 1, sign);

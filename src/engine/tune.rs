@@ -72,7 +72,7 @@ impl Reference {
     }
 }
 
-/// The best of three runs of about 30 ms.
+/// The best of three runs of about 50 ms.
 fn microseconds(engine: &mut dyn Engine) -> Result<f64> {
     let mut time = |count: u64| -> Result<f64> {
         let began = Instant::now();
@@ -80,7 +80,7 @@ fn microseconds(engine: &mut dyn Engine) -> Result<f64> {
         engine.finish()?;
         Ok(began.elapsed().as_secs_f64() * 1e6 / count as f64)
     };
-    let count = ((30_000.0 / time(10)?) as u64).max(10);
+    let count = ((50_000.0 / time(10)?) as u64).max(10);
     Ok(time(count)?.min(time(count)?).min(time(count)?))
 }
 

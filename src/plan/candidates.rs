@@ -13,7 +13,7 @@ const MAX_LENGTH: u32 = 4096;
 fn registers_wanted(arithmetic: Arithmetic, shape: &Shape) -> Option<u32> {
     let steps: &[(u32, u32)] = match arithmetic {
         Arithmetic::Fp64 => &[(8, 96), (16, 128), (24, 168)],
-        Arithmetic::Ntt => &[(8, 80), (14, 168)],
+        Arithmetic::Ntt => &[(8, 128), (14, 168)],
     };
     steps.iter().find(|&&(points, _)| shape.points() <= points).map(|&(_, registers)| registers)
 }
@@ -37,16 +37,23 @@ fn shape(arithmetic: Arithmetic, limits: &Limits, radices: &[u32], threads: u32)
     let registers = registers_wanted(arithmetic, &shape)?;
     shape.registers = registers;
     // A few spilled registers cost less than leaving a group alone on its compute unit.
-    if shape.resident_groups() < 2 && shape.points() * arithmetic.number_bytes() / 4 <= 72 {
+    if shape.resident_groups() < 2 && arithmetic == Arithmetic::Fp64 && shape.points() <= 18 {
         let halved = REGISTER_FILE / (2 * threads.next_multiple_of(64)) / 8 * 8;
         shape.registers = if halved >= 96 { halved } else { registers };
     }
-    let fits = |part_bytes: &u32| {
-        let shape = Shape { part_bytes: *part_bytes, ..shape.clone() };
-        shape.fits(arithmetic, limits)
-            && (*part_bytes < 16 || shape.local_bytes(arithmetic) < 32 << 10)
+    // Whole numbers need the fewest barriers. Large FP64 groups miss the cache that they take.
+    let whole = arithmetic.number_bytes();
+    let most = if arithmetic == Arithmetic::Fp64 {
+        32 << 10
+    } else {
+        limits.local_bytes / shape.resident_groups().max(1)
     };
-    shape.part_bytes = [16, 8, 4].into_iter().find(fits)?;
+    let fits = |&part_bytes: &u32| {
+        let shape = Shape { part_bytes, ..shape.clone() };
+        shape.fits(arithmetic, limits)
+            && (part_bytes < whole || shape.local_bytes(arithmetic) < most)
+    };
+    shape.part_bytes = [whole, 8, 4].into_iter().find(fits)?;
     (shape.resident_groups() > 0).then_some(shape)
 }
 
@@ -73,7 +80,7 @@ fn pass_time(arithmetic: Arithmetic, limits: &Limits, shape: &Shape, groups: u32
     let point = |radix: u32| {
         let odd = f64::from(super::odd_part(radix) - 1);
         let odd = if radix == 15 { 6.0 } else { odd };
-        let odd_cost = if arithmetic == Arithmetic::Fp64 { 0.03 } else { 0.08 };
+        let odd_cost = if arithmetic == Arithmetic::Fp64 { 0.03 } else { 0.2 };
         let crossings = f64::from(arithmetic.number_bytes() / shape.part_bytes);
         0.6 + 0.01 * crossings + 0.1 * f64::from(radix.trailing_zeros()) + odd_cost * odd
     };
@@ -118,8 +125,10 @@ fn layouts(arithmetic: Arithmetic, limits: &Limits, words: u32) -> Vec<(f64, Pla
         let trip = bytes * 1e-4 / f64::from(limits.compute_units.max(1));
         // The other passes hide much of their memory traffic behind arithmetic.
         let memory_time = 0.4 * trip + if middle == 1 { 0.0 } else { 8.0 + 2.0 * trip };
+        // Idle threads cost the carry pass more than they cost the square pass.
+        let idle = 1.0 - f64::from(carry.units()) / f64::from(carry.threads);
         let whole = plan.words() == words && plan.fits(limits);
-        whole.then_some((1.25 * carry_time + square_time + memory_time, plan))
+        whole.then_some((1.25 * carry_time * (1.0 + idle) + square_time + memory_time, plan))
     };
     let middles = || [1].iter().chain(arithmetic.radices());
     sides(points)

@@ -78,8 +78,7 @@ impl Shape {
             && [2, 4, 8].contains(&self.inner_radix())
             && (self.units()..=limits.threads).contains(&self.threads)
             && self.threads.is_multiple_of(4)
-            && [4, 8, 16].contains(&self.part_bytes)
-            && arithmetic.number_bytes().is_multiple_of(self.part_bytes)
+            && [4, 8, arithmetic.number_bytes()].contains(&self.part_bytes)
             && self.local_bytes(arithmetic) <= limits.local_bytes
             && (32..=255).contains(&self.registers)
     }

@@ -26,7 +26,7 @@ const CASES: [Case; 11] = [
     ("fp64:16x16x8/256/8/128:1:2x2/4/8/96", true, false),
     ("fp64:2x2x2x2/16/8/96:1:15x16x8/256/8/128", false, false),
     ("fp64:8x2/8/8/96:1:8x2x2x4/32/16/96", true, false),
-    ("ntt:2x2/4/8/80:1:2x2/4/8/80", false, true),
+    ("ntt:2x2/4/24/128:1:2x2/4/24/128", false, true),
     ("ntt:8x4/8/4/80:7:3x2x2/8/8/80", true, true),
     ("ntt:4x2x2x2/16/8/80:16:12x6x4/72/4/80", true, true),
 ];

@@ -4,7 +4,7 @@ use lltest::plan::{self, Arithmetic, Limits, Plan};
 use lltest::residue::Exponent;
 
 const H100: Limits =
-    Limits { threads: 1024, local_bytes: 112 << 10, buffer_bytes: 20 << 30, compute_units: 132 };
+    Limits { threads: 1024, local_bytes: 160 << 10, buffer_bytes: 20 << 30, compute_units: 132 };
 pub const AMD: Limits =
     Limits { threads: 256, local_bytes: 64 << 10, buffer_bytes: 8 << 30, compute_units: 60 };
 const MODEST: Limits =

@@ -268,8 +268,8 @@ impl Queue {
         })
     }
 
-    /// Sleeps until the device passes `marker`, looking no oftener than every `nap`. Drivers' own
-    /// waits keep a core busy.
+    /// Sleeps until the device passes `marker`, since drivers' own waits keep a core busy. It
+    /// looks every `nap`, or less often once that is under 1% of the wait.
     pub fn wait(&self, marker: &Marker, nap: Duration) -> Result<Duration> {
         let began = Instant::now();
         call(&self.name, "running kernels", || {
@@ -279,7 +279,7 @@ impl Queue {
                 match cl_int::from(status) {
                     event::CL_COMPLETE => return Ok(began.elapsed()),
                     failure if failure < 0 => return Err(failure),
-                    _ => sleep(nap.max(began.elapsed() / 8).min(Duration::from_millis(20))),
+                    _ => sleep(nap.max(began.elapsed() / 100).min(Duration::from_millis(20))),
                 }
             }
         })

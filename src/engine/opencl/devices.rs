@@ -90,7 +90,7 @@ impl Device {
         // Hopper's driver reports 48 KiB of local memory, and builds kernels with far more.
         let is_hopper = self.is_hopper() && !plain;
         Limits {
-            local_bytes: if is_hopper { 112 << 10 } else { self.limits.local_bytes },
+            local_bytes: if is_hopper { 160 << 10 } else { self.limits.local_bytes },
             ..self.limits
         }
     }

@@ -1,7 +1,7 @@
 //! Constants for kernels/fp64.cl. They are worked out in 62-bit fixed point and rounded once, so
 //! they are as exact as a double can be, and the same on every host.
 
-use super::tables::Numbers;
+use super::tables::{Gain, Numbers};
 
 const ONE: i64 = 1 << 62;
 const QUARTER_PI: u128 = 0x3243_f6a8_885a_308d;
@@ -41,11 +41,12 @@ fn bits(point: [i64; 2], less: i64) -> Vec<u64> {
     vec![real(i128::from(point[0]) - i128::from(less)).to_bits(), real(point[1].into()).to_bits()]
 }
 
-/// 2^(phase / words) / divisor, for a phase from 0 to `words`.
-fn power_of_two(phase: u32, words: u32, divisor: u64) -> u64 {
-    let power: i128 =
-        taylor_terms(LN_2 * u128::from(phase) / u128::from(words)).map(i128::from).sum();
-    (real((power << 32) / i128::from(divisor)) / 32_f64.exp2()).to_bits()
+/// 2^(phase / words) / gain, for a phase from 0 to `words`.
+fn power_of_two(phase: u32, words: u32, gain: Gain) -> f64 {
+    let terms = taylor_terms(LN_2 * u128::from(phase) / u128::from(words));
+    let power: i128 = terms.map(i128::from).sum();
+    let lessened = power - (power as f64 * gain.excess) as i128;
+    real((lessened << 32) / i128::from(gain.whole)) / 32_f64.exp2()
 }
 
 impl Numbers for Fp64 {
@@ -57,8 +58,14 @@ impl Numbers for Fp64 {
         bits(circle(k, order), ONE)
     }
 
-    fn weights(&self, phase: u32, words: u32, divisor: u32) -> [u64; 2] {
-        [power_of_two(phase, words, 1), power_of_two(words - phase, words, 2 * u64::from(divisor))]
+    fn excess(&self, k: u64, order: u64) -> f64 {
+        let along_radius = |x: i64| real(x.into()) * real(x as f64 as i128 - i128::from(x));
+        circle(k, order).map(along_radius).iter().sum()
+    }
+
+    fn weights(&self, phase: u32, words: u32, gain: Gain) -> [u64; 2] {
+        [power_of_two(phase, words, Gain::NONE), power_of_two(words - phase, words, gain) / 2.0]
+            .map(f64::to_bits)
     }
 
     fn root_literal(&self, k: u64, order: u64) -> String {
@@ -92,10 +99,20 @@ mod tests {
     }
 
     #[test]
+    fn the_rounded_root_of_a_half_is_too_large() {
+        // 0.70710678118654757274 for 0.70710678118654752440.
+        assert!((Fp64.excess(1, 8) - 6.836e-17).abs() < 2e-18);
+        assert_eq!(Fp64.excess(1, 4), 0.0);
+    }
+
+    #[test]
     fn known_values_are_correctly_rounded() {
         assert_eq!(Fp64.root(3, 8), [(-FRAC_1_SQRT_2).to_bits(), FRAC_1_SQRT_2.to_bits()]);
         assert_eq!(Fp64.root(1, 12), [0.75_f64.sqrt().to_bits(), 0.5_f64.to_bits()]);
-        assert_eq!(Fp64.weights(32, 64, 1), [SQRT_2.to_bits(), FRAC_1_SQRT_2.to_bits()]);
-        assert_eq!(Fp64.weights(0, 64, 3), [1_f64.to_bits(), (1.0_f64 / 3.0).to_bits()]);
+        assert_eq!(Fp64.weights(32, 64, Gain::NONE), [SQRT_2.to_bits(), FRAC_1_SQRT_2.to_bits()]);
+        assert_eq!(
+            Fp64.weights(0, 64, Gain { whole: 3, excess: 0.0 }),
+            [1_f64.to_bits(), (1.0_f64 / 3.0).to_bits()]
+        );
     }
 }

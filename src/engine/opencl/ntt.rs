@@ -1,7 +1,7 @@
 //! Constants for kernels/ntt.cl: roots of unity among the Gaussian integers modulo 2^61 - 1 and
 //! 2^31 - 1.
 
-use super::tables::Numbers;
+use super::tables::{Gain, Numbers};
 use crate::plan::odd_part;
 
 /// Both fields have roots of this order, and every transform's length divides it.
@@ -124,9 +124,9 @@ impl Numbers for Ntt {
         odd_part(order) > 1
     }
 
-    fn weights(&self, phase: u32, words: u32, divisor: u32) -> [u64; 2] {
-        let big = Field::<61>::rotations(phase, words, divisor.trailing_zeros());
-        let small = Field::<31>::rotations(phase, words, divisor.trailing_zeros());
+    fn weights(&self, phase: u32, words: u32, gain: Gain) -> [u64; 2] {
+        let big = Field::<61>::rotations(phase, words, gain.whole.trailing_zeros());
+        let small = Field::<31>::rotations(phase, words, gain.whole.trailing_zeros());
         [0, 1].map(|i| big[i] | small[i] << 32)
     }
 

@@ -2,8 +2,8 @@
 //!
 //! The exponent is not among the constants, so all exponents of one length share their programs.
 
-use super::tables::{Numbers, numbers};
-use crate::plan::{Arithmetic, Plan, Shape, odd_part};
+use super::tables::{Numbers, coprime_split, numbers};
+use crate::plan::{Arithmetic, Plan, Shape};
 
 /// Threads in a group of the middle pass, where the device allows that many.
 const MIDDLE_THREADS: u32 = 128;
@@ -70,7 +70,14 @@ impl Defines {
             "ROUNDS",
             shape.outer_radices().iter().fold(1, |most, &r| shape.rounds(r).max(most)),
         );
-        self.set("Part", ["uint", "ulong", "ulong2"][shape.part_bytes as usize / 8]);
+        self.set(
+            "Part",
+            match shape.part_bytes {
+                4 => "uint",
+                8 => "ulong",
+                _ => "Number",
+            },
+        );
     }
 
     fn butterflies(&mut self, numbers: &dyn Numbers, radices: &[u32]) {
@@ -101,16 +108,13 @@ impl Defines {
     }
 }
 
-fn coprime_split(radix: u32) -> [u32; 2] {
-    if radix == 15 { [3, 5] } else { [radix / odd_part(radix), odd_part(radix)] }
-}
-
 pub fn source(plan: &Plan, variant: Variant, pass: Pass) -> Source {
     let numbers = numbers(plan.arithmetic);
     let mut defines = Defines::default();
     defines.flag("NVIDIA", variant.nvidia);
     defines.flag("STREAMING", variant.streaming);
-    defines.flag("OWN_INVERSES", pass != Pass::Carry && numbers.has_own_inverses(plan.lines()));
+    let own_inverses = pass != Pass::Carry && numbers.has_own_inverses(plan.lines());
+    defines.flag("OWN_INVERSES", own_inverses);
     defines.set("LINES", plan.lines());
     defines.set("TILE", plan.tile());
     defines.set("CELLS", plan.cells());
@@ -138,6 +142,7 @@ pub fn source(plan: &Plan, variant: Variant, pass: Pass) -> Source {
     let mut options = String::from("-cl-std=CL1.2");
     if let Some(shape) = shape {
         defines.shape(shape);
+        defines.flag("KEEPS_TWIDDLES", plan.arithmetic == Arithmetic::Ntt && !own_inverses);
         defines.set("AHEAD", variant.warmed_units * shape.resident_groups());
         defines.flag("TWISTED", pass == Pass::Square);
         if variant.nvidia {

@@ -24,8 +24,13 @@ pub trait Numbers {
         self.root(k, order)
     }
 
-    /// 2^(phase / words), and its inverse over as much of `divisor` as a weight can divide by.
-    fn weights(&self, phase: u32, words: u32, divisor: u32) -> [u64; 2];
+    /// How much longer than 1 a root has become by rounding.
+    fn excess(&self, _k: u64, _order: u64) -> f64 {
+        0.0
+    }
+
+    /// 2^(phase / words), and its inverse over as much of `gain` as a weight can divide by.
+    fn weights(&self, phase: u32, words: u32, gain: Gain) -> [u64; 2];
 
     fn root_literal(&self, k: u64, order: u64) -> String;
 
@@ -33,6 +38,47 @@ pub trait Numbers {
 
     /// Decodes the kernels' `worst`.
     fn roundoff(&self, worst: u32) -> f64;
+}
+
+/// A factor of `whole * (1 + excess)`.
+#[derive(Clone, Copy)]
+pub struct Gain {
+    pub whole: u32,
+    pub excess: f64,
+}
+
+impl Gain {
+    pub const NONE: Self = Self { whole: 1, excess: 0.0 };
+
+    /// What the transforms multiply a product by. Every point meets the same few rounded constants,
+    /// such as the root of a half, so their errors add up where others average out.
+    fn of(numbers: &dyn Numbers, plan: &Plan) -> Self {
+        // A stage's twiddles, or a butterfly's constants, are all the products of two digits.
+        let mean = |rows: u32, columns: u32, order: u32| {
+            let angles = (0..rows).flat_map(|row| (0..columns).map(move |column| row * column));
+            angles.map(|k| numbers.excess(k.into(), order.into())).sum::<f64>()
+                / f64::from(rows * columns)
+        };
+        let butterfly =
+            |radix: u32| coprime_split(radix).map(|r| mean(r, r, r)).iter().sum::<f64>();
+        let mut one_way = butterfly(plan.middle);
+        for shape in [&plan.carry, &plan.square] {
+            let mut blocks = 1;
+            for &radix in shape.outer_radices() {
+                one_way += butterfly(radix) + mean(blocks, radix, blocks * radix);
+                blocks *= radix;
+            }
+            let (last, inner) = (shape.radices[shape.radices.len() - 2], shape.inner_radix());
+            one_way += butterfly(inner) + mean(last, inner, last * inner);
+        }
+        // Two factors go forward, and their product comes back.
+        Self { whole: plan.words() / 2, excess: 3.0 * one_way }
+    }
+}
+
+/// The two butterflies that make up one of this radix; the first is 1 for an odd prime or 9.
+pub fn coprime_split(radix: u32) -> [u32; 2] {
+    if radix == 15 { [3, 5] } else { [radix / odd_part(radix), odd_part(radix)] }
 }
 
 pub fn numbers(arithmetic: Arithmetic) -> Box<dyn Numbers> {
@@ -114,9 +160,9 @@ pub fn middle_twists(numbers: &dyn Numbers, plan: &Plan) -> Vec<u64> {
     table
 }
 
-fn place(numbers: &dyn Numbers, words: &Words, word: u32, divisor: u32) -> [u64; 3] {
+fn place(numbers: &dyn Numbers, words: &Words, word: u32, gain: Gain) -> [u64; 3] {
     let phase = words.phase(word);
-    let [up, down] = numbers.weights(phase, words.count(), divisor);
+    let [up, down] = numbers.weights(phase, words.count(), gain);
     // Rounded up, so that a sum of three never falls short of a phase that it should equal.
     [up, down, (u64::from(phase) << 32).div_ceil(words.count().into())]
 }
@@ -127,13 +173,14 @@ pub fn places(numbers: &dyn Numbers, plan: &Plan, words: &Words) -> Vec<u64> {
     let units =
         (0..shape.units()).map(|unit| shape.block_frequency(outer_stages, unit) * plan.columns());
     let chains = units.chain(0..plan.columns());
-    chains.flat_map(|chain| place(numbers, words, chain * CHAIN, 1)).collect()
+    chains.flat_map(|chain| place(numbers, words, chain * CHAIN, Gain::NONE)).collect()
 }
 
-/// These also divide by the number of points, which the transforms have multiplied by.
+/// These also undo the transforms' gain.
 pub fn steps(numbers: &dyn Numbers, plan: &Plan, words: &Words) -> Vec<u64> {
     let chain_distance = plan.carry.units() * plan.columns() * CHAIN;
     let held =
         (0..plan.carry.inner_radix() * CHAIN).map(|i| i / CHAIN * chain_distance + i % CHAIN);
-    held.flat_map(|word| place(numbers, words, word, plan.words() / 2)).collect()
+    let gain = Gain::of(numbers, plan);
+    held.flat_map(|word| place(numbers, words, word, gain)).collect()
 }
