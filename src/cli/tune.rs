@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use lltest::engine::tune::{self, Trial};
-use lltest::engine::{EngineKind, Request, precision};
+use lltest::engine::{EngineKind, Request, precision, supervised};
 use lltest::error::{Error, Result};
 use lltest::residue::Exponent;
 use lltest::run::{Report, Stop};
@@ -40,15 +39,9 @@ pub fn run(args: &TuneArgs, common: &Common, console: &Console) -> Result<()> {
         return Err(Error::Input("the gmp engine has nothing to tune".into()));
     }
     for &exponent in &args.exponents {
-        let mut tried = |trial: &Trial| {
-            console.notice(&match &trial.outcome {
-                Ok(us) => format!("{us:9.1} µs  {}", trial.plan),
-                Err(why) => format!("       unfit  {}: {why}", trial.plan),
-            });
-        };
         let request = settings.request(exponent);
         let (transform, best) =
-            tune::thoroughly(&request, args.seconds, &mut tried, &mut |text| console.notice(text))?;
+            supervised::tune(&request, args.seconds, &|text| console.notice(text))?;
         let line = Line {
             exponent,
             engine: transform.engine,

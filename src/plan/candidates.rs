@@ -102,38 +102,59 @@ fn pass_time(arithmetic: Arithmetic, limits: &Limits, shape: &Shape, groups: u32
     let per_unit = groups.div_ceil(limits.compute_units.max(1));
     let waves = per_unit.div_ceil(shape.resident_groups());
     let wave = (2.0 + 0.04 * scale * latency) * (1.0 + f64::from(shape.threads) / 1024.0);
-    f64::from(waves) * wave + f64::from(per_unit) * work * scale * 0.00033
+    let idle = 1.0 - f64::from(shape.units()) / f64::from(shape.threads);
+    (f64::from(waves) * wave + f64::from(per_unit) * work * scale * 0.00033) * (1.0 + 0.5 * idle)
 }
 
-/// For each way to lay `words` out, its best shapes with the time that the model gives them.
+/// Microseconds of memory traffic that the arithmetic of the passes does not hide.
+fn memory_time(plan: &Plan, limits: &Limits) -> f64 {
+    let trip = plan.data_bytes() as f64 * 1e-4 / f64::from(limits.compute_units.max(1));
+    0.4 * trip + if plan.middle == 1 { 0.0 } else { 8.0 + 2.0 * trip }
+}
+
+/// For each way to lay `words` out, its best plans with the time that the model gives them.
 fn layouts(arithmetic: Arithmetic, limits: &Limits, words: u32) -> Vec<(f64, Plan)> {
     let points = words / 2;
-    let sides = |n: u32| (4..=MAX_LENGTH).filter(move |&side| n.is_multiple_of(side));
+    let sides = || (4..=MAX_LENGTH).filter(|&side| points.is_multiple_of(side));
     let known: HashMap<u32, Vec<Shape>> =
-        sides(points).map(|side| (side, shapes(arithmetic, limits, side))).collect();
+        sides().map(|side| (side, shapes(arithmetic, limits, side))).collect();
+    // The best shape, and the best with another count of threads, which the model judges least well.
     let best = |length: u32, groups: u32| {
-        let timed =
-            known.get(&length)?.iter().map(|s| (pass_time(arithmetic, limits, s, groups), s));
-        timed.min_by(|a, b| a.0.total_cmp(&b.0))
+        let shapes = known.get(&length).into_iter().flatten();
+        let mut timed: Vec<_> =
+            shapes.map(|s| (pass_time(arithmetic, limits, s, groups), s)).collect();
+        timed.sort_by(|a, b| a.0.total_cmp(&b.0));
+        timed.dedup_by_key(|(_, shape)| shape.threads);
+        timed.truncate(2);
+        timed
     };
-    let layout = |width: u32, middle: u32| {
+    // Exact twiddles of odd order are shared out twice.
+    let square_cost =
+        if arithmetic == Arithmetic::Ntt && !words.is_power_of_two() { 1.15 } else { 1.0 };
+    let mut plans = Vec::new();
+    for width in sides() {
         let lines = points / width;
-        let (carry_time, carry) = best(width, lines / 2 + 1)?;
-        let (square_time, square) = best(lines / middle, (width / 2 + 2) * middle)?;
-        let plan = Plan { arithmetic, carry: carry.clone(), middle, square: square.clone() };
-        let bytes = f64::from(points) * f64::from(arithmetic.number_bytes());
-        let trip = bytes * 1e-4 / f64::from(limits.compute_units.max(1));
-        // The other passes hide much of their memory traffic behind arithmetic.
-        let memory_time = 0.4 * trip + if middle == 1 { 0.0 } else { 8.0 + 2.0 * trip };
-        // Idle threads cost the carry pass more than they cost the square pass.
-        let idle = 1.0 - f64::from(carry.units()) / f64::from(carry.threads);
-        let whole = plan.words() == words && plan.fits(limits);
-        whole.then_some((1.25 * carry_time * (1.0 + idle) + square_time + memory_time, plan))
-    };
-    let middles = || [1].iter().chain(arithmetic.radices());
-    sides(points)
-        .flat_map(|width| middles().filter_map(move |&middle| layout(width, middle)))
-        .collect()
+        // The carry pass does more for each point, and takes odd radices less well.
+        let carry_cost = if width.is_power_of_two() { 1.25 } else { 1.35 };
+        let carries = best(width, lines / 2 + 1);
+        for &middle in [1].iter().chain(arithmetic.radices()) {
+            for (square_time, square) in best(lines / middle, (width / 2 + 2) * middle) {
+                for &(carry_time, carry) in &carries {
+                    let plan =
+                        Plan { arithmetic, carry: carry.clone(), middle, square: square.clone() };
+                    if plan.words() == words && plan.fits(limits) {
+                        plans.push((
+                            carry_cost * carry_time
+                                + square_cost * square_time
+                                + memory_time(&plan, limits),
+                            plan,
+                        ));
+                    }
+                }
+            }
+        }
+    }
+    plans
 }
 
 /// Plans of these lengths that fit the device, the most promising first.

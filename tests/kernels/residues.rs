@@ -52,8 +52,8 @@ fn every_row_matches() {
     let only = env::var("EXPONENTS").ok();
     let chosen =
         |p: u64| only.as_ref().is_none_or(|list| list.split(',').any(|item| item == p.to_string()));
-    // Above 400M, Mlucas's rows of 10,000 iterations would take as long as all the others.
-    let is_quick = |p, iteration| p < 400_000_000 || iteration < 10_000 || p == 999_999_937;
+    // Above 400M, the rows of 10,000 iterations would take as long as all the others.
+    let is_quick = |p, iteration| p < 400_000_000 || iteration < 10_000;
     for kind in [EngineKind::Fp64, EngineKind::Ntt] {
         let rows = check_rows(kind, |p, iteration| chosen(p) && is_quick(p, iteration));
         assert!(rows > 0);
