@@ -1,10 +1,14 @@
 //! Primality tests of Mersenne numbers 2^p - 1 on OpenCL devices.
+//!
+//! The library is the inside of the `lltest` program, open only so that the program and its tests
+//! can reach it. The command line and the files are the stable interface.
+
+#![doc(hidden)]
 
 pub mod calculator;
 pub mod engine;
 pub mod error;
 pub mod gimps;
-#[doc(hidden)]
 pub mod plan;
 pub mod primality;
 pub mod proof;

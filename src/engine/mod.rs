@@ -4,9 +4,7 @@ mod activity;
 mod device;
 pub mod faulty;
 pub mod gmp;
-#[doc(hidden)]
 pub mod opencl;
-#[doc(hidden)]
 pub mod precision;
 mod select;
 pub mod supervised;

@@ -19,6 +19,7 @@ fn check_rows(kind: EngineKind, wanted: impl Fn(u64, u64) -> bool) -> usize {
         })
         .filter(|row| wanted(row.0, row.2))
         .collect();
+    let mut wrong = Vec::new();
     for rows in rows.chunk_by(|a, b| a.0 == b.0) {
         let p = Exponent::new(rows[0].0).unwrap();
         let request = Request { engine: Some(kind), tune: false, ..Request::new(p) };
@@ -31,11 +32,13 @@ fn check_rows(kind: EngineKind, wanted: impl Fn(u64, u64) -> bool) -> usize {
                 let count = iteration - std::mem::replace(&mut done, iteration);
                 if is_ll { engine.lucas(x, count, 0) } else { engine.square(x, count) }.unwrap();
                 let row = format!("{p} {test} {iteration} on {}", engine.info().plan);
-                assert_eq!(format!("{:016x}", engine.read(x).unwrap().res64()), res64, "{row}");
+                let got = format!("{:016x}", engine.read(x).unwrap().res64());
+                wrong.extend((got != res64).then(|| format!("{row}: {got}, not {res64}")));
                 assert!(engine.finish().unwrap() <= ROUNDOFF_LIMIT, "{row}");
             }
         }
     }
+    assert!(wrong.is_empty(), "{wrong:#?}");
     rows.len()
 }
 
