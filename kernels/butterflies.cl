@@ -26,12 +26,14 @@ FN void pair(Number *sum, Number *difference, Number a, Number b, int owed, int 
 
 // Transforms a, b, c, d into every `step`th place of v. `c_owes` describes c. If `slanted_odds`,
 // then b and d are slanted and d is to be turned.
-FN void four(Number *v, int step, Number a, Number b, Number c, Number d, int c_owes, bool slanted_odds, int sign) {
+FN void four(Number *v, int step, Number a, Number b, Number c, Number d, int c_owes,
+             bool slanted_odds, int sign) {
   Number even_sum, even_difference, odd_sum, odd_difference;
   pair(&even_sum, &even_difference, a, c, c_owes, sign);
   pair(&odd_sum, &odd_difference, b, d, slanted_odds ? TURNED : 0, sign);
   pair(v, v + 2 * step, even_sum, odd_sum, slanted_odds ? SLANTED : 0, sign);
-  pair(v + step, v + 3 * step, even_difference, odd_difference, slanted_odds ? SLANTED | TURNED : TURNED, sign);
+  pair(v + step, v + 3 * step, even_difference, odd_difference,
+       slanted_odds ? SLANTED | TURNED : TURNED, sign);
 }
 
 FN void dft4(Number *v, int sign) { four(v, 1, v[0], v[1], v[2], v[3], 0, false, sign); }
@@ -53,9 +55,11 @@ FN void dft16(Number *v, int sign) {
   FOR(i, 4) four(u + 4 * i, 1, v[i], v[i + 4], v[i + 8], v[i + 12], 0, false, sign);
   FOR(i, 16) if ((i & 5) != 5) u[i] = settle(u[i]);
   four(v, 4, u[0], u[4], u[8], u[12], 0, false, sign);
-  four(v + 1, 4, u[1], turn(u[5], w1, sign), slanted(u[9], sign), turn(u[13], w3, sign), SLANTED, false, sign);
+  four(v + 1, 4, u[1], turn(u[5], w1, sign), slanted(u[9], sign), turn(u[13], w3, sign), SLANTED,
+       false, sign);
   four(v + 2, 4, u[2], slanted(u[6], sign), u[10], slanted(u[14], sign), TURNED, true, sign);
-  four(v + 3, 4, u[3], turn(u[7], w3, sign), slanted(u[11], sign), turn(u[15], w9, sign), SLANTED | TURNED, false, sign);
+  four(v + 3, 4, u[3], turn(u[7], w3, sign), slanted(u[11], sign), turn(u[15], w9, sign),
+       SLANTED | TURNED, false, sign);
 }
 
 // An odd radix, from the sums and differences of opposite points.

@@ -31,17 +31,21 @@ FN uint low_frequency(uint thread, int i) { return (i / RADIX_0 * THREADS + thre
 
 FN bool is_negative(uint thread, int i) {
   const uint start = i % RADIX_0 * OUTER_STEP;
-  return start >= WIDTH / 2 || (start + OUTER_STEP > WIDTH / 2 && start + low_frequency(thread, i) >= WIDTH / 2);
+  return start >= WIDTH / 2 ||
+         (start + OUTER_STEP > WIDTH / 2 && start + low_frequency(thread, i) >= WIDTH / 2);
 }
 
 FN uint outer_cell(uint column, uint thread, int i) {
   const uint low = low_frequency(thread, i), distance = i % RADIX_0 * OUTER_STEP * ROW_STEP;
-  return is_negative(thread, i) ? cell(WIDTH - low, column, 2 + thread % 2) - distance : cell(low, column, thread % 2) + distance;
+  return is_negative(thread, i) ? cell(WIDTH - low, column, 2 + thread % 2) - distance
+                                : cell(low, column, thread % 2) + distance;
 }
 
 FN void load_points(Number *v, uint column, uint thread, global const Cell *data) {
-  FOR(i, POINTS) if (is_busy(0, i / RADIX_0, thread)) v[i] = load(data, outer_cell(column, thread, i));
-  FOR(i, POINTS) if (is_busy(0, i / RADIX_0, thread) && is_negative(thread, i)) v[i] = conjugate(v[i]);
+  FOR(i, POINTS)
+    if (is_busy(0, i / RADIX_0, thread)) v[i] = load(data, outer_cell(column, thread, i));
+  FOR(i, POINTS)
+    if (is_busy(0, i / RADIX_0, thread) && is_negative(thread, i)) v[i] = conjugate(v[i]);
 }
 
 FN void store_points(Number *v, uint column, uint thread, global Cell *data) {
@@ -50,17 +54,22 @@ FN void store_points(Number *v, uint column, uint thread, global Cell *data) {
     const Number value = is_negative(thread, i) ? conjugate(v[i]) : v[i];
     store(data, at, value, i % RADIX_0 == 0 || i % RADIX_0 == RADIX_0 - 1);
     const bool first_row = i == 0 && thread < 2;
-    const bool last_row = start <= WIDTH / 2 && start + OUTER_STEP > WIDTH / 2 && start + low_frequency(thread, i) == WIDTH / 2;
+    const bool last_row = start <= WIDTH / 2 && start + OUTER_STEP > WIDTH / 2 &&
+                          start + low_frequency(thread, i) == WIDTH / 2;
     if (first_row || last_row) store(data, at ^ 2, conjugate(value), false);
   }
 }
 
 // ---- Words
 
-FN uint chain_index(uint column, uint thread, int chain) { return (unit_frequency(thread) + chain * UNITS) * COLUMNS + column; }
+FN uint chain_index(uint column, uint thread, int chain) {
+  return (unit_frequency(thread) + chain * UNITS) * COLUMNS + column;
+}
 
 FN Place place_of(Held held, int i) { return place_sum(held.first, held.steps->to[i]); }
-FN uint width_of(Held held, int i) { return place_of(held, i).phase < held.fraction ? held.wide : held.narrow; }
+FN uint width_of(Held held, int i) {
+  return place_of(held, i).phase < held.fraction ? held.wide : held.narrow;
+}
 
 // In this form, a width takes one instruction to choose and none to mask for a shift.
 FN void set_widths(Held *held, uint bits, local const Shared *shared) {
@@ -79,7 +88,8 @@ FN uint round_words(Number *v, Word *words, long *carries, Held held) {
     FOR(j, CHAIN) {
       const int i = chain * CHAIN + j;
       const Coefficient c = unweigh(v[i / 2], i % 2, place_of(held, i).down, &worst);
-      carry = split(low_part(c) + carry, width_of(held, i), words + i) + high_part(c, width_of(held, i));
+      carry = split(low_part(c) + carry, width_of(held, i), words + i) +
+              high_part(c, width_of(held, i));
     }
     if (WIDE_CARRY == 0 && (ulong) (carry + NARROW_LIMIT) > 2UL * NARROW_LIMIT) worst = UINT_MAX;
     carries[chain] = WIDE_CARRY ? carry : (int) carry;
@@ -92,7 +102,9 @@ FN uint round_words(Number *v, Word *words, long *carries, Held held) {
 
 FN void subtract(Word *words, uint column, uint thread, uint word, uint bit) {
   const uint point = word / CHAIN / COLUMNS;
-  if (word == NO_WORD || word / CHAIN % COLUMNS != column || point % UNITS != unit_frequency(thread)) return;
+  if (word == NO_WORD || word / CHAIN % COLUMNS != column ||
+      point % UNITS != unit_frequency(thread))
+    return;
   FOR(i, HELD) words[i] -= (Word) (i == point / UNITS * CHAIN + word % CHAIN) << bit;
 }
 
@@ -115,10 +127,13 @@ FN void take_carries(Word *words, const long *carries, Held held) {
 }
 
 FN void weigh_words(Number *v, const Word *words, Held held) {
-  FOR(i, UNIT) v[i] = weigh(words[2 * i], place_of(held, 2 * i).up, words[2 * i + 1], place_of(held, 2 * i + 1).up);
+  FOR(i, UNIT)
+    v[i] = weigh(words[2 * i], place_of(held, 2 * i).up, words[2 * i + 1],
+                 place_of(held, 2 * i + 1).up);
 }
 
-FN void store_chains(global Chain *chains, uint column, uint thread, const Word *words, const long *carries) {
+FN void store_chains(global Chain *chains, uint column, uint thread, const Word *words,
+                     const long *carries) {
   FOR(chain, INNER_RADIX) {
     global Chain *out = chains + chain_index(column, thread, chain);
     FOR(j, CHAIN) out->words[j] = words[chain * CHAIN + j];
@@ -126,7 +141,8 @@ FN void store_chains(global Chain *chains, uint column, uint thread, const Word 
   }
 }
 
-FN void load_chains(global const Chain *chains, uint column, uint thread, Word *words, long *carries) {
+FN void load_chains(global const Chain *chains, uint column, uint thread, Word *words,
+                    long *carries) {
   FOR(chain, INNER_RADIX) {
     const uint index = chain_index(column, thread, chain);
     FOR(j, CHAIN) words[chain * CHAIN + j] = chains[index].words[j];
@@ -146,47 +162,58 @@ FN void load_chains(global const Chain *chains, uint column, uint thread, Word *
 // Looks at the mailbox before a group gives up: seconds, where a hand-over takes microseconds.
 #define PATIENCE (1u << 24)
 
-FN global int *slot(global int *mailbox, uint column, uint index, int part) { return mailbox + column * SLOTS * WIDTH + index + part * WIDTH; }
+FN global int *slot(global int *mailbox, uint column, uint index, int part) {
+  return mailbox + column * SLOTS * WIDTH + index + part * WIDTH;
+}
 
 FN void send(global int *mailbox, uint column, uint thread, const long *carries) {
   FOR(chain, INNER_RADIX) FOR(part, SLOTS) {
     const long carry = carries[chain];
-    const int value = WIDE_CARRY == 0 ? (int) carry : part == 0 ? (int) carry & INT_MAX : (int) (carry >> 31);
+    const int value = WIDE_CARRY == 0 ? (int) carry
+                      : part == 0     ? (int) carry & INT_MAX
+                                      : (int) (carry >> 31);
     post(slot(mailbox, column, thread, part) + chain * UNITS, max(value, EMPTY + 1));
   }
 }
 
-FN void receive(global int *mailbox, uint ticket, uint thread, long *carries, global Status *status) {
+FN void receive(global int *mailbox, uint ticket, uint thread, long *carries,
+                global Status *status) {
   // Column 0 follows the last column of the point before, and point 0 follows the last.
   const uint before = (unit_frequency(thread) + UNITS - 1) % UNITS;
   const bool wraps = ticket == COLUMNS && thread == 0;
-  global int *first = slot(mailbox, ticket - 1, ticket == COLUMNS ? unit_of(before) : thread, 0) - (wraps ? UNITS : 0);
+  global int *first = slot(mailbox, ticket - 1, ticket == COLUMNS ? unit_of(before) : thread, 0) -
+                      (wraps ? UNITS : 0);
 #define MINE(chain, part) (first + (chain == 0 && wraps ? WIDTH : chain * UNITS) + part * WIDTH)
   int got[INNER_RADIX][SLOTS];
   for (uint tries = 1;; ++tries) {
     int least = 0;
     FOR(chain, INNER_RADIX) FOR(part, SLOTS) got[chain][part] = peek(MINE(chain, part));
     FOR(chain, INNER_RADIX) FOR(part, SLOTS) least = min(least, got[chain][part]);
-    if (least != EMPTY || (tries % 1024 == 0 && atomic_or(&status->stalled, tries > PATIENCE))) break;
+    if (least != EMPTY || (tries % 1024 == 0 && atomic_or(&status->stalled, tries > PATIENCE)))
+      break;
   }
   FOR(chain, INNER_RADIX) FOR(part, SLOTS) post(MINE(chain, part), EMPTY);
-  FOR(chain, INNER_RADIX) carries[chain] = got[chain][0] + (WIDE_CARRY ? got[chain][SLOTS - 1] * (1L << 31) : 0);
+  FOR(chain, INNER_RADIX)
+    carries[chain] = got[chain][0] + (WIDE_CARRY ? got[chain][SLOTS - 1] * (1L << 31) : 0);
 }
 
 // ---- The kernel
 
 // `places` has each unit's first word, then the distance to each column.
-KERNEL void carry(global Cell *data, global Chain *chains, uint mode, uint minus_word, uint minus_bit, Table restrict roots,
-                  global const Place *restrict places, UNIFORM_ARGUMENT(Steps) steps, uint bits, uint fraction,
-                  global int *mailbox, global Status *status) {
+KERNEL void carry(global Cell *data, global Chain *chains, uint mode, uint minus_word,
+                  uint minus_bit, Table restrict roots, global const Place *restrict places,
+                  UNIFORM_ARGUMENT(Steps) steps, uint bits, uint fraction, global int *mailbox,
+                  global Status *status) {
   local Shared shared;
   local uint group_worst, group_ticket;
   uint thread = get_local_id(0);
-  const uint ticket = HAND_OVER ? take_ticket(&status->next_ticket, &group_ticket) : get_group_id(0);
+  const uint ticket =
+      HAND_OVER ? take_ticket(&status->next_ticket, &group_ticket) : get_group_id(0);
   const uint column = ticket == COLUMNS ? 0 : ticket;
 
   Number v[POINTS];
-  const Place unit_place = places[min(thread, (uint) UNITS - 1)], column_place = places[UNITS + column];
+  const Place unit_place = places[min(thread, (uint) UNITS - 1)],
+              column_place = places[UNITS + column];
   if (mode != ENTER) load_points(v, column, thread, data);
   share_twiddles(&shared, thread, roots, roots);
   if (thread == 0) group_worst = 0;
@@ -205,7 +232,8 @@ KERNEL void carry(global Cell *data, global Chain *chains, uint mode, uint minus
     set_widths(&held, bits, &shared);
     if (holds_unit(thread)) {
       atomic_max(&group_worst, round_words(v, words, carries, held));
-      if (HAND_OVER == 1 && mode == THROUGH && ticket < COLUMNS) send(mailbox, column, thread, carries);
+      if (HAND_OVER == 1 && mode == THROUGH && ticket < COLUMNS)
+        send(mailbox, column, thread, carries);
       subtract(words, column, thread, minus_word, minus_bit);
       if (mode == LEAVE) store_chains(chains, column, thread, words, carries);
     }

@@ -74,22 +74,28 @@ FN ulong policy(bool keep) {
 
 FN long read8(global const long *at) {
   long x;
-  __asm__ volatile("ld.global.L2::cache_hint.b64 %0, [%1], %2;" : "=l"(x) : "l"(at), "l"(policy(false)));
+  __asm__ volatile("ld.global.L2::cache_hint.b64 %0, [%1], %2;"
+                   : "=l"(x)
+                   : "l"(at), "l"(policy(false)));
   return x;
 }
 
 FN long2 read16(global const long2 *at) {
   long x, y;
-  __asm__ volatile("ld.global.L2::cache_hint.v2.b64 {%0, %1}, [%2], %3;" : "=l"(x), "=l"(y) : "l"(at), "l"(policy(false)));
+  __asm__ volatile("ld.global.L2::cache_hint.v2.b64 {%0, %1}, [%2], %3;"
+                   : "=l"(x), "=l"(y)
+                   : "l"(at), "l"(policy(false)));
   return (long2)(x, y);
 }
 
 FN void write8(global long *at, long x, bool keep) {
-  __asm__ volatile("st.global.L2::cache_hint.b64 [%0], %1, %2;" ::"l"(at), "l"(x), "l"(policy(keep)));
+  __asm__ volatile("st.global.L2::cache_hint.b64 [%0], %1, %2;" ::"l"(at), "l"(x),
+                   "l"(policy(keep)));
 }
 
 FN void write16(global long2 *at, long2 x, bool keep) {
-  __asm__ volatile("st.global.L2::cache_hint.v2.b64 [%0], {%1, %2}, %3;" ::"l"(at), "l"(x.x), "l"(x.y), "l"(policy(keep)));
+  __asm__ volatile("st.global.L2::cache_hint.v2.b64 [%0], {%1, %2}, %3;" ::"l"(at), "l"(x.x),
+                   "l"(x.y), "l"(policy(keep)));
 }
 
 #else
@@ -103,7 +109,9 @@ FN void write16(global long2 *at, long2 x, bool keep) { *at = x; }
 
 #if NVIDIA
 FN void warm(global const void *at) { __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
-FN void post(global int *slot, int value) { __asm__ volatile("st.relaxed.gpu.global.b32 [%0], %1;" ::"l"(slot), "r"(value)); }
+FN void post(global int *slot, int value) {
+  __asm__ volatile("st.relaxed.gpu.global.b32 [%0], %1;" ::"l"(slot), "r"(value));
+}
 FN int peek(global int *slot) {
   int value;
   __asm__ volatile("ld.relaxed.gpu.global.b32 %0, [%1];" : "=r"(value) : "l"(slot));
@@ -119,7 +127,9 @@ FN int peek(global int *slot) { return atomic_or(slot, 0); }
 
 // Adds a zero that the compiler cannot see. Otherwise it keeps the addresses and twiddles of a
 // kernel's first half alive for its second, and spills registers.
-FN uint forget(uint value, local const uint *zero) { return value + *(local const volatile uint *) zero; }
+FN uint forget(uint value, local const uint *zero) {
+  return value + *(local const volatile uint *) zero;
+}
 
 // a * b + c, in 64 bits. Left to itself, NVIDIA's compiler may multiply in 64 bits too.
 FN long wide_mad(int a, int b, long c) {

@@ -35,7 +35,8 @@ FN Number slanted(Number a, int sign) { return add_turned(a, a, sign); }
 
 FN Number add_slanted(Number a, Number b, bool turned, int sign) {
   const double k = sign * M_SQRT1_2;
-  return turned ? number(fma(-k, b.y, a.x), fma(k, b.x, a.y)) : number(fma(k, b.x, a.x), fma(k, b.y, a.y));
+  return turned ? number(fma(-k, b.y, a.x), fma(k, b.x, a.y))
+                : number(fma(k, b.x, a.x), fma(k, b.y, a.y));
 }
 
 // a * w, or for a negative sign a * conjugate(w).
@@ -65,7 +66,9 @@ FN Number square_less(Number a, Number c) {
 FN Number product_less(Number a, Number b, Number c) { return mul_add(a, b, number(-c.x, -c.y)); }
 
 FN Number scaled(Scalar k, Number a) { return number(k * a.x, k * a.y); }
-FN Number add_scaled(Number a, Scalar k, Number b) { return number(fma(k, b.x, a.x), fma(k, b.y, a.y)); }
+FN Number add_scaled(Number a, Scalar k, Number b) {
+  return number(fma(k, b.x, a.x), fma(k, b.y, a.y));
+}
 FN Number quartered(Number a) { return scaled(0.25, a); }
 
 // a + sign * b, where b is a sum of multiples of sines. Here those lack a factor of i.
@@ -74,7 +77,9 @@ FN Number add_sines(Number a, Number b, int sign) { return add_turned(a, b, sign
 typedef long2 Cell;
 
 FN Number load(global const Cell *data, uint at) { return as_double2(read16(data + at)); }
-FN void store(global Cell *data, uint at, Number a, bool keep) { write16(data + at, as_long2(a), keep); }
+FN void store(global Cell *data, uint at, Number a, bool keep) {
+  write16(data + at, as_long2(a), keep);
+}
 FN void warm_cell(global const Cell *data, uint at) { warm(data + at); }
 
 // ---- Words and weights

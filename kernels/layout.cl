@@ -21,4 +21,6 @@ FN uint cell(uint row, uint column, uint corner) {
 }
 
 // Where the carry pass left the cell `at`, which is in `column`.
-FN uint after_carry(uint at, uint column) { return column == 0 ? at + SPARE_COLUMN * COLUMN_STEP : at; }
+FN uint after_carry(uint at, uint column) {
+  return column == 0 ? at + SPARE_COLUMN * COLUMN_STEP : at;
+}

@@ -37,5 +37,6 @@ FN Gauss31 turn31(Gauss31 a, Gauss31 twice_w, int sign) {
 }
 
 FN Gauss31 squared31(Gauss31 a) {
-  return gauss31(product31(add31(a.re, a.im), 2 * sub31(a.re, a.im)), dot31(a.re, 2 * a.im, a.re, 2 * a.im));
+  return gauss31(product31(add31(a.re, a.im), 2 * sub31(a.re, a.im)),
+                 dot31(a.re, 2 * a.im, a.re, 2 * a.im));
 }

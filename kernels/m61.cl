@@ -25,7 +25,9 @@ FN long settle61(long x) {
 }
 
 // x * 2^bits, for bits below 61. The result is within two units of x / 2.
-FN long rotate61(long x, uint bits) { return (long) (((ulong) x << bits) & M61) + (x >> (61 - bits)); }
+FN long rotate61(long x, uint bits) {
+  return (long) (((ulong) x << bits) & M61) + (x >> (61 - bits));
+}
 
 // Takes a settled x.
 FN Limbs61 limbs61(long x) {
@@ -57,12 +59,16 @@ FN long ends61(Operand61 a, Limbs61 w, long sum) {
 FN long first_middle61(Operand61 a, Limbs61 w) { return middle61(a, w, opaque(1 << 30)); }
 
 // middle * 2^30 + c, where the first part is at most two units.
-FN long raise61(long middle, long c) { return wide_mad((int) middle & 0x7fffffff, 1 << 30, (middle >> 31) + c); }
+FN long raise61(long middle, long c) {
+  return wide_mad((int) middle & 0x7fffffff, 1 << 30, (middle >> 31) + c);
+}
 
 FN long centre61(long sum) { return (sum & M61) + (sum >> 61) - (1L << 60); }
 
 // a * w + c and a * w + b * z + c, where c is at most 1.5 units.
-FN long product61(Operand61 a, Limbs61 w, long c) { return centre61(ends61(a, w, raise61(first_middle61(a, w), c))); }
+FN long product61(Operand61 a, Limbs61 w, long c) {
+  return centre61(ends61(a, w, raise61(first_middle61(a, w), c)));
+}
 FN long dot61(Operand61 a, Limbs61 w, Operand61 b, Limbs61 z, long c) {
   return centre61(ends61(a, w, ends61(b, z, raise61(middle61(a, w, first_middle61(b, z)), c))));
 }

@@ -22,7 +22,9 @@ KERNEL void cut(global Cell *data, global const Number *restrict twists) {
   const Task mine = task(get_global_id(0));
   if (mine.row >= ROWS) return;
   Number v[MIDDLE];
-  FOR(i, MIDDLE) v[i] = load(data, i == 0 ? after_carry(mine.at, mine.column) : mine.at + i * PIECE_COLUMNS * COLUMN_STEP);
+  FOR(i, MIDDLE)
+    v[i] = load(data, i == 0 ? after_carry(mine.at, mine.column)
+                             : mine.at + i * PIECE_COLUMNS * COLUMN_STEP);
   FOR(i, MIDDLE) v[i] = i == 0 ? settle(v[i]) : turn(v[i], twist(twists, mine.row, 0, i), 1);
   JOIN(dft, MIDDLE)(v, 1);
   FOR(i, MIDDLE) store(data, mine.at + i * PIECE_COLUMNS * COLUMN_STEP, v[i], false);

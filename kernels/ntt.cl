@@ -12,7 +12,9 @@ FN Number number(long big_re, long big_im, uint small_re, uint small_im) {
 
 FN Number both(Gauss61 big, Gauss31 small) { return number(big.re, big.im, small.re, small.im); }
 
-FN Number settle(Number a) { return both(gauss61(settle61(a.big.re), settle61(a.big.im)), a.small); }
+FN Number settle(Number a) {
+  return both(gauss61(settle61(a.big.re), settle61(a.big.im)), a.small);
+}
 
 // Takes a settled number.
 FN Factor factor(Number a) {
@@ -21,25 +23,30 @@ FN Factor factor(Number a) {
 }
 
 FN Number add(Number a, Number b) {
-  return number(a.big.re + b.big.re, a.big.im + b.big.im, add31(a.small.re, b.small.re), add31(a.small.im, b.small.im));
+  return number(a.big.re + b.big.re, a.big.im + b.big.im, add31(a.small.re, b.small.re),
+                add31(a.small.im, b.small.im));
 }
 
 FN Number sub(Number a, Number b) {
-  return number(a.big.re - b.big.re, a.big.im - b.big.im, sub31(a.small.re, b.small.re), sub31(a.small.im, b.small.im));
+  return number(a.big.re - b.big.re, a.big.im - b.big.im, sub31(a.small.re, b.small.re),
+                sub31(a.small.im, b.small.im));
 }
 
 FN Number conjugate(Number a) { return number(a.big.re, -a.big.im, a.small.re, M31 - a.small.im); }
 
 FN Number add_turned(Number a, Number b, int sign) {
   if (sign > 0)
-    return number(a.big.re - b.big.im, a.big.im + b.big.re, sub31(a.small.re, b.small.im), add31(a.small.im, b.small.re));
-  return number(a.big.re + b.big.im, a.big.im - b.big.re, add31(a.small.re, b.small.im), sub31(a.small.im, b.small.re));
+    return number(a.big.re - b.big.im, a.big.im + b.big.re, sub31(a.small.re, b.small.im),
+                  add31(a.small.im, b.small.re));
+  return number(a.big.re + b.big.im, a.big.im - b.big.re, add31(a.small.re, b.small.im),
+                sub31(a.small.im, b.small.re));
 }
 
 // Takes at most three units, and settles. In both fields 1 / sqrt 2 is a power of two.
 FN Number eighth_turn(Number a, int sign) {
   const Number sum = add_turned(a, a, sign);
-  return number(over_root_two61(sum.big.re), over_root_two61(sum.big.im), rotate31(sum.small.re, 15), rotate31(sum.small.im, 15));
+  return number(over_root_two61(sum.big.re), over_root_two61(sum.big.im),
+                rotate31(sum.small.re, 15), rotate31(sum.small.im, 15));
 }
 
 FN Number slanted(Number a, int sign) { return eighth_turn(a, sign); }
@@ -53,25 +60,34 @@ FN Number turn(Number a, Factor w, int sign) {
 }
 
 FN Number twist_by(Number root, Factor twist) { return turn(root, twist, 1); }
-FN Number twist_entry(Number entry, bool is_twist, Number twist) { return turn(entry, factor(twist), 1); }
+FN Number twist_entry(Number entry, bool is_twist, Number twist) {
+  return turn(entry, factor(twist), 1);
+}
 
 FN Number square_less(Number a, Number c) {
   const Gauss31 small = squared31(a.small);
-  return both(square_less61(a.big, c.big), gauss31(sub31(small.re, c.small.re), sub31(small.im, c.small.im)));
+  return both(square_less61(a.big, c.big),
+              gauss31(sub31(small.re, c.small.re), sub31(small.im, c.small.im)));
 }
 
-FN Number squared(Number a) { return both(square_less61(settle(a).big, gauss61(0, 0)), squared31(a.small)); }
-FN Number product_less(Number a, Number b, Number c) { return settle(sub(turn(a, factor(b), 1), c)); }
+FN Number squared(Number a) {
+  return both(square_less61(settle(a).big, gauss61(0, 0)), squared31(a.small));
+}
+FN Number product_less(Number a, Number b, Number c) {
+  return settle(sub(turn(a, factor(b), 1), c));
+}
 
 FN Number scaled(Scalar k, Number a) {
-  return number(product61(operand61(a.big.re), limbs61(k.big), 0), product61(operand61(a.big.im), limbs61(k.big), 0),
+  return number(product61(operand61(a.big.re), limbs61(k.big), 0),
+                product61(operand61(a.big.im), limbs61(k.big), 0),
                 product31(a.small.re, 2 * k.small), product31(a.small.im, 2 * k.small));
 }
 
 FN Number add_scaled(Number a, Scalar k, Number b) { return add(a, scaled(k, b)); }
 
 FN Number quartered(Number a) {
-  return number(quartered61(a.big.re), quartered61(a.big.im), rotate31(a.small.re, 29), rotate31(a.small.im, 29));
+  return number(quartered61(a.big.re), quartered61(a.big.im), rotate31(a.small.re, 29),
+                rotate31(a.small.im, 29));
 }
 
 // Roots of odd order have no imaginary part here, so the sines include their factor of i.
@@ -80,7 +96,9 @@ FN Number add_sines(Number a, Number b, int sign) { return sign > 0 ? add(a, b) 
 // Memory holds CELLS residues modulo 2^61 - 1, and then as many modulo 2^31 - 1.
 typedef long2 Cell;
 
-FN global long *small_cell(global const Cell *data, uint at) { return (global long *) (data + CELLS) + at; }
+FN global long *small_cell(global const Cell *data, uint at) {
+  return (global long *) (data + CELLS) + at;
+}
 
 FN Number load(global const Cell *data, uint at) {
   const long2 big = read16(data + at);
@@ -114,7 +132,9 @@ FN Weight weight_product(Weight a, Weight b, bool wraps, int power) {
   return product;
 }
 
-FN long weigh61(Word word, Weight weight) { return fold61((long) ((ulong) word << weight.big), word >> (61 - weight.big)); }
+FN long weigh61(Word word, Weight weight) {
+  return fold61((long) ((ulong) word << weight.big), word >> (61 - weight.big));
+}
 
 FN uint weigh31(Word word, Weight weight) {
   const ulong positive = word + ((long) M31 << 24);
@@ -122,7 +142,8 @@ FN uint weigh31(Word word, Weight weight) {
 }
 
 FN Number weigh(Word re, Weight re_weight, Word im, Weight im_weight) {
-  return number(weigh61(re, re_weight), weigh61(im, im_weight), weigh31(re, re_weight), weigh31(im, im_weight));
+  return number(weigh61(re, re_weight), weigh61(im, im_weight), weigh31(re, re_weight),
+                weigh31(im, im_weight));
 }
 
 // low + high * 2^61
@@ -142,4 +163,6 @@ FN Coefficient unweigh(Number a, int imaginary, Weight weight, uint *worst) {
 }
 
 FN long low_part(Coefficient c) { return c.low; }
-FN long high_part(Coefficient c, uint width) { return (long) ((ulong) (long) c.high << (61 - width)); }
+FN long high_part(Coefficient c, uint width) {
+  return (long) ((ulong) (long) c.high << (61 - width));
+}

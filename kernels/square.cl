@@ -18,7 +18,8 @@ FN uint cell_of(uint group, uint element) {
 
 // The cell of point i of a thread's outermost butterfly.
 FN uint outer_cell(uint group, uint thread, int i) {
-  return cell_of(group, i / RADIX_0 * THREADS + thread) + i % RADIX_0 * (LENGTH / RADIX_0 / 2 * COLUMN_STEP);
+  return cell_of(group, i / RADIX_0 * THREADS + thread) +
+         i % RADIX_0 * (LENGTH / RADIX_0 / 2 * COLUMN_STEP);
 }
 
 // A spectrum is kept in its group's own cells, in the order that the threads hold it.
@@ -28,7 +29,9 @@ FN uint spectrum_cell(uint group, uint thread, int i) { return cell_of(group, i 
 FN Number correction(Number d, Number first_root, int i) {
   const int eighths = i * 8 / INNER_RADIX, quarters = eighths / 2;
   const Number turned = turn(d, factor(eighths % 2 ? eighth_turn(first_root, 1) : first_root), 1);
-  return quartered(quarters == 0 ? add(d, turned) : quarters == 2 ? sub(d, turned) : add_turned(d, turned, 2 - quarters));
+  return quartered(quarters == 0   ? add(d, turned)
+                   : quarters == 2 ? sub(d, turned)
+                                   : add_turned(d, turned, 2 - quarters));
 }
 
 FN void square_unit(Number *v, Number first_root) {
@@ -38,7 +41,8 @@ FN void square_unit(Number *v, Number first_root) {
   }
 }
 
-FN void multiply_unit(Number *v, Number first_root, global const Cell *spectrum, uint group, uint thread) {
+FN void multiply_unit(Number *v, Number first_root, global const Cell *spectrum, uint group,
+                      uint thread) {
   FOR(i, INNER_RADIX) {
     Number other[2];
     FOR(s, 2) other[s] = load(spectrum, spectrum_cell(group, thread, 2 * i + s));
@@ -51,14 +55,16 @@ FN void multiply_unit(Number *v, Number first_root, global const Cell *spectrum,
 // Starts loading what the group that will take this one's place needs. The rows of a tile are one
 // stretch of memory, of which each of their groups warms its share.
 FN void warm_row(global const Cell *data, Table twist, uint group, uint thread) {
-  FOR(i, (COLUMNS + THREADS - 1) / THREADS) warm_cell(data, (group + AHEAD) * ROW_STEP + min(i * THREADS + thread, (uint) COLUMNS) * 4);
+  FOR(i, (COLUMNS + THREADS - 1) / THREADS)
+    warm_cell(data, (group + AHEAD) * ROW_STEP + min(i * THREADS + thread, (uint) COLUMNS) * 4);
   if (thread < TWISTS) warm(twist + AHEAD * (1 + OWN_INVERSES) * TWISTS + thread);
 }
 
 // MULTIPLY reads `spectrum`, which the last two modes write.
 enum { SQUARE, MULTIPLY, SQUARE_AND_KEEP, ONLY_KEEP };
 
-KERNEL void square(global Cell *data, global Cell *spectrum, uint mode, Table restrict roots, Table restrict twists) {
+KERNEL void square(global Cell *data, global Cell *spectrum, uint mode, Table restrict roots,
+                   Table restrict twists) {
   local Shared shared;
   const uint group = get_group_id(0);
   uint thread = get_local_id(0);
@@ -79,8 +85,10 @@ KERNEL void square(global Cell *data, global Cell *spectrum, uint mode, Table re
   if (computes_unit(thread)) {
     FOR(i, UNIT) v[i] = settle(v[i]);
     const Number first_root = inner_twiddle(&shared, thread, 1);
-    if (mode >= SQUARE_AND_KEEP && holds_unit(thread)) FOR(i, UNIT) store(spectrum, spectrum_cell(group, thread, i), v[i], false);
-    if (mode == MULTIPLY) multiply_unit(v, first_root, spectrum, group, butterfly_of(INNER, 0, thread));
+    if (mode >= SQUARE_AND_KEEP && holds_unit(thread))
+      FOR(i, UNIT) store(spectrum, spectrum_cell(group, thread, i), v[i], false);
+    if (mode == MULTIPLY)
+      multiply_unit(v, first_root, spectrum, group, butterfly_of(INNER, 0, thread));
     else square_unit(v, first_root);
   }
   if (mode == ONLY_KEEP) return;
@@ -92,5 +100,7 @@ KERNEL void square(global Cell *data, global Cell *spectrum, uint mode, Table re
     sync_group();
   }
   outward(v, &twiddles, &shared, thread, -1);
-  FOR(i, POINTS) if (is_busy(0, i / RADIX_0, thread)) store(data, outer_cell(group, thread, i), v[i], MIDDLE == 1 && i % RADIX_0 == 0);
+  FOR(i, POINTS)
+    if (is_busy(0, i / RADIX_0, thread))
+      store(data, outer_cell(group, thread, i), v[i], MIDDLE == 1 && i % RADIX_0 == 0);
 }

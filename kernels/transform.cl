@@ -13,10 +13,14 @@
 #define UNIT (2 * INNER_RADIX)
 #define UNITS (LENGTH / INNER_RADIX)
 
-FN int radix(int stage) { return stage == 0 ? RADIX_0 : stage == 1 ? RADIX_1 : stage == 2 ? RADIX_2 : RADIX_3; }
+FN int radix(int stage) {
+  return stage == 0 ? RADIX_0 : stage == 1 ? RADIX_1 : stage == 2 ? RADIX_2 : RADIX_3;
+}
 
 // The independent blocks that the earlier stages have made.
-FN int blocks(int stage) { return (stage > 0 ? RADIX_0 : 1) * (stage > 1 ? RADIX_1 : 1) * (stage > 2 ? RADIX_2 : 1); }
+FN int blocks(int stage) {
+  return (stage > 0 ? RADIX_0 : 1) * (stage > 1 ? RADIX_1 : 1) * (stage > 2 ? RADIX_2 : 1);
+}
 
 // Elements from one point of a butterfly to the next.
 FN int stride(int stage) { return 2 * LENGTH / (blocks(stage) * radix(stage)); }
@@ -28,7 +32,8 @@ FN int points(int stage) { return stage == INNER ? UNIT : radix(stage); }
 
 FN bool is_busy(int stage, int round, uint thread) {
   if (round >= rounds(stage)) return false;
-  return (round + 1) * THREADS <= butterflies(stage) || round * THREADS + thread < butterflies(stage);
+  return (round + 1) * THREADS <= butterflies(stage) ||
+         round * THREADS + thread < butterflies(stage);
 }
 
 // Idle threads of a busy warp cost NVIDIA nothing, and branching around them does. There they
@@ -95,7 +100,8 @@ typedef global const Number *Table;
 // Which entry of a group's twist goes with a root.
 FN uint twist_index(uint root) {
   if (root >= FIRST_FINE) return TWISTS - INNER_RADIX + (root - FIRST_FINE) % INNER_RADIX;
-  if (STAGES > 3 && root >= first_root(2)) return RADIX_0 + RADIX_1 + (root - first_root(2)) % RADIX_2;
+  if (STAGES > 3 && root >= first_root(2))
+    return RADIX_0 + RADIX_1 + (root - first_root(2)) % RADIX_2;
   return root >= RADIX_0 ? RADIX_0 + (root - RADIX_0) % RADIX_1 : root;
 }
 
@@ -152,7 +158,8 @@ FN void move_part(Parts *u, local Shared *shared, uint thread, int stage, int pa
 
 // Waits for the threads with which a stage and the next inward trade numbers.
 FN void sync_exchange(int stage) {
-  const bool one_each = rounds(stage) == 1 && rounds(stage + 1) == 1 && points(stage) == points(stage + 1);
+  const bool one_each =
+      rounds(stage) == 1 && rounds(stage + 1) == 1 && points(stage) == points(stage + 1);
   if (one_each && 32 % stride(stage) == 0) sync_warp();
   else sync_group();
 }
@@ -174,16 +181,19 @@ FN void exchange(Number *v, local Shared *shared, uint thread, int from, int to)
   FOR(i, POINTS) v[i] = u[i].whole;
 }
 
-FN void twiddle(Number *v, local const Shared *shared, int stage, uint butterfly, int first, int sign) {
+FN void twiddle(Number *v, local const Shared *shared, int stage, uint butterfly, int first,
+                int sign) {
   const uint at = stage == 0 ? 0 : first_root(stage) + butterfly / stride(stage) * radix(stage);
   if (first > 0) v[0] = settle(v[0]);
-  FOR(i, MOST_POINTS) if (i >= first && i < radix(stage)) v[i] = turn(v[i], shared->twiddles[at + i], sign);
+  FOR(i, MOST_POINTS)
+    if (i >= first && i < radix(stage)) v[i] = turn(v[i], shared->twiddles[at + i], sign);
 }
 
 FN void outer_stage_inward(Number *v, local Shared *shared, uint thread, int stage, int sign) {
   FOR(round, ROUNDS) if (computes(stage, round, thread)) {
     Number *points = v + round * radix(stage);
-    if (TWISTED || stage > 0) twiddle(points, shared, stage, butterfly_of(stage, round, thread), 1, sign);
+    if (TWISTED || stage > 0)
+      twiddle(points, shared, stage, butterfly_of(stage, round, thread), 1, sign);
     butterfly(points, stage, sign);
   }
   exchange(v, shared, thread, stage, stage + 1);
@@ -196,7 +206,8 @@ FN void outer_stage_outward(Number *v, local Shared *shared, uint thread, int st
     butterfly(points, stage, sign);
     // Weights cannot divide exact numbers by the length's odd part, so the last twiddles do.
     const int first = OWN_INVERSES && stage == 0 ? 0 : 1;
-    if (TWISTED || stage > 0) twiddle(points, shared, stage, butterfly_of(stage, round, thread), first, sign);
+    if (TWISTED || stage > 0)
+      twiddle(points, shared, stage, butterfly_of(stage, round, thread), first, sign);
   }
 }
 

@@ -10,11 +10,14 @@
 // How a register is stored: a chain, and its carry that the next chain has not yet taken in.
 typedef struct { Word words[CHAIN]; long carry; } Chain;
 
-FN long carry_into(global const Chain *chains, uint index) { return chains[(index == 0 ? WORDS / CHAIN : index) - 1].carry; }
+FN long carry_into(global const Chain *chains, uint index) {
+  return chains[(index == 0 ? WORDS / CHAIN : index) - 1].carry;
+}
 
 // Splits a signed word off `sum`, and returns the carry.
 FN long split(long sum, uint width, Word *word) {
-  *word = sizeof(Word) == 4 ? sign_extended((int) sum, width) : (long) ((ulong) sum << (64 - width)) >> (64 - width);
+  *word = sizeof(Word) == 4 ? sign_extended((int) sum, width)
+                            : (long) ((ulong) sum << (64 - width)) >> (64 - width);
   return (sum >> width) + (*word < 0);
 }
 
@@ -24,7 +27,8 @@ typedef struct { Weight up, down; uint phase, unused; } Place;
 FN Place place_sum(Place a, Place b) {
   const uint phase = a.phase + b.phase;
   const bool wraps = phase < a.phase;
-  const Place sum = {weight_product(a.up, b.up, wraps, -1), weight_product(a.down, b.down, wraps, 1), phase, 0};
+  const Place sum = {weight_product(a.up, b.up, wraps, -1),
+                     weight_product(a.down, b.down, wraps, 1), phase, 0};
   return sum;
 }
 
