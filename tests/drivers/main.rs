@@ -1,5 +1,6 @@
 //! lltest against drivers that crash, hang, refuse and lie: PoCL behind faulty.c.
 
+mod cache;
 #[path = "../common/mod.rs"]
 mod common;
 mod faults;

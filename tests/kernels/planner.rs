@@ -85,7 +85,7 @@ fn the_wavefront_takes_7_5m_words_with_narrow_carries() {
     let plan = best(Arithmetic::Fp64, &H100, 136_279_841).unwrap();
     assert_eq!(plan.words(), 15 << 19);
     assert!(!plan.needs_wide_carry(Exponent::new(136_279_841).unwrap()));
-    let full = Exponent::new(152_000_003).unwrap();
+    let full = Exponent::new(153_800_011).unwrap();
     assert!(best(Arithmetic::Fp64, &H100, full.into()).unwrap().needs_wide_carry(full));
 }
 

@@ -1,0 +1,37 @@
+//! First-use tuning and the cache of compiled kernels, which only a GPU gets.
+
+use std::fs;
+
+use crate::common::Dir;
+use crate::{corruption, run};
+
+const BENCH: &str = "bench 1009 --engine fp64 --iters 10 --json";
+
+#[test]
+fn a_size_is_tuned_once_and_damaged_kernels_are_built_again() {
+    let dir = Dir::new();
+    let first = run(&dir, "GPU=1", BENCH).says("Tuning for this size").line();
+    assert!(dir.read("cache/tuning.json").contains(first["plan"].as_str().unwrap()));
+
+    let files =
+        fs::read_dir(dir.join("cache/kernels-v1")).unwrap().map(|file| file.unwrap().path());
+    let files: Vec<_> = files.collect();
+    for file in &files {
+        let mut bytes = fs::read(file).unwrap();
+        bytes[100..200].fill(0xee);
+        fs::write(file, bytes).unwrap();
+    }
+    let again = run(&dir, "GPU=1", BENCH);
+    assert!(!again.stderr.contains("Tuning"), "{again:#?}");
+    assert_eq!(again.line()["res64"], first["res64"]);
+    let rebuilt = files.iter().filter(|file| fs::read(file).unwrap()[100..200] != [0xee; 100]);
+    assert_eq!(rebuilt.count(), 2, "one program for each pass");
+}
+
+#[test]
+fn plans_that_compute_wrongly_are_not_remembered() {
+    let dir = Dir::new();
+    let settings = format!("GPU=1 {}", corruption("square MODE=0"));
+    run(&dir, &settings, BENCH).exits(3).says("Passing over the plan fp64:");
+    assert!(!dir.join("cache/tuning.json").exists());
+}
