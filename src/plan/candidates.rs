@@ -34,6 +34,10 @@ fn factorings(arithmetic: Arithmetic, length: u32, stages: usize) -> Vec<Vec<u32
 /// Gives `radices` and `threads` their registers and their size of part, if the device has room.
 fn shape(arithmetic: Arithmetic, limits: &Limits, radices: &[u32], threads: u32) -> Option<Shape> {
     let mut shape = Shape { radices: radices.to_vec(), threads, part_bytes: 16, registers: 0 };
+    // More rounds of exact arithmetic are more code than clang will unroll, and so would spill.
+    if arithmetic == Arithmetic::Ntt && shape.most_rounds() > 2 {
+        return None;
+    }
     let registers = registers_wanted(arithmetic, &shape)?;
     shape.registers = registers;
     // A few spilled registers cost less than leaving a group alone on its compute unit.

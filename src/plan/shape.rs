@@ -42,6 +42,10 @@ impl Shape {
         (2 * self.length() / radix).div_ceil(self.threads)
     }
 
+    pub fn most_rounds(&self) -> u32 {
+        self.outer_radices().iter().fold(1, |most, &radix| self.rounds(radix).max(most))
+    }
+
     /// The most numbers that a thread holds at once.
     pub fn points(&self) -> u32 {
         let outer = self.outer_radices().iter().map(|&radix| self.rounds(radix) * radix);

@@ -19,7 +19,9 @@ fn clang() -> String {
     installed.next().expect("the tests need clang")
 }
 
-fn assert_no_spills(arithmetic: Arithmetic, p: u64, chip: &str) {
+/// The passes of the default plan that use scratch memory.
+fn spills(arithmetic: Arithmetic, p: u64, chip: &str) -> Vec<String> {
+    let mut spills = Vec::new();
     let (dir, p) = (Dir::new(), Exponent::new(p).unwrap());
     let plan =
         plan::candidates(arithmetic, &AMD, &plan::lengths_for(arithmetic, p, 0)[..1]).remove(0);
@@ -50,27 +52,36 @@ fn assert_no_spills(arithmetic: Arithmetic, p: u64, chip: &str) {
         let assembly = dir.read("pass.s");
         let scratch: Vec<_> =
             assembly.lines().filter_map(|line| line.strip_prefix("; ScratchSize: ")).collect();
-        assert!(
-            !scratch.is_empty() && scratch.iter().all(|&bytes| bytes == "0"),
-            "{plan} {pass:?}: {scratch:?}"
-        );
+        assert!(!scratch.is_empty());
+        if scratch.iter().any(|&bytes| bytes != "0") {
+            spills.push(format!("{plan} {pass:?}: {scratch:?}"));
+        }
     }
+    spills
 }
 
 #[test]
 fn the_wavefront_and_a_middle_pass_compile_without_spills() {
-    assert_no_spills(Arithmetic::Fp64, 136_279_841, "gfx906");
-    assert_no_spills(Arithmetic::Fp64, 999_999_937, "gfx1030");
-    assert_no_spills(Arithmetic::Ntt, 136_279_841, "gfx1030");
+    assert_eq!(spills(Arithmetic::Fp64, 136_279_841, "gfx906"), [""; 0]);
+    assert_eq!(spills(Arithmetic::Fp64, 999_999_937, "gfx1030"), [""; 0]);
+    assert_eq!(spills(Arithmetic::Ntt, 136_279_841, "gfx1030"), [""; 0]);
+}
+
+fn assert_no_size_spills(arithmetic: Arithmetic) {
+    let lengths = plan::lengths(arithmetic).into_iter().filter(|&words| words >= 1 << 20);
+    let tops = lengths.map(|words| *plan::exponents(arithmetic, words).end());
+    let found = tops.flat_map(|top| spills(arithmetic, top.min(Exponent::MAX.into()), "gfx1030"));
+    assert_eq!(found.collect::<Vec<_>>(), [""; 0]);
 }
 
 #[test]
-#[ignore = "takes several minutes"]
-fn every_size_compiles_without_spills() {
-    for arithmetic in [Arithmetic::Fp64, Arithmetic::Ntt] {
-        for words in plan::lengths(arithmetic).into_iter().filter(|&words| words >= 1 << 20) {
-            let top = *plan::exponents(arithmetic, words).end();
-            assert_no_spills(arithmetic, top.min(Exponent::MAX.into()), "gfx1030");
-        }
-    }
+#[ignore = "takes minutes"]
+fn every_size_compiles_for_fp64() {
+    assert_no_size_spills(Arithmetic::Fp64);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn every_size_compiles_for_ntt() {
+    assert_no_size_spills(Arithmetic::Ntt);
 }

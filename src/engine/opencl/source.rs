@@ -66,10 +66,7 @@ impl Defines {
             "MOST_POINTS",
             shape.radices.iter().fold(2 * shape.inner_radix(), |most, &r| most.max(r)),
         );
-        self.set(
-            "ROUNDS",
-            shape.outer_radices().iter().fold(1, |most, &r| shape.rounds(r).max(most)),
-        );
+        self.set("ROUNDS", shape.most_rounds());
         self.set(
             "Part",
             match shape.part_bytes {
