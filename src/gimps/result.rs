@@ -114,7 +114,7 @@ impl ResultLine {
         let cert = matches!(job.test, Test::Cert { .. });
         let hash = || {
             let digest = Sha3_256::digest(verdict.residue.to_bytes());
-            digest.iter().rev().map(|byte| format!("{byte:02x}")).collect()
+            hex::encode(digest.into_iter().rev().collect::<Vec<u8>>())
         };
         Self {
             status: (!cert).then_some(if verdict.prime { "P" } else { "C" }),

@@ -77,7 +77,7 @@ fn write_and_verify(
     let file = File::open(path).map_err(|cause| Error::storage("read", path, &cause))?;
     verify(&mut Reader::new(file)?, calculator)?;
     let md5 = parts.iter().fold(Md5::new(), Md5::chain_update).finalize();
-    Ok(md5.iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(hex::encode(md5))
 }
 
 struct Builder<'a, 'w> {

@@ -20,7 +20,7 @@ pub fn build(
     options: &str,
 ) -> Result<Program> {
     let key = [&device.platform, &device.name, &device.driver, options, source].join("\n");
-    let name: String = Sha256::digest(key)[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+    let name = hex::encode(&Sha256::digest(key)[..16]);
     let path = folder.join("kernels-v1").join(name);
     let stored = fs::read(&path).unwrap_or_default();
     if let Some((binary, hash)) = stored.split_last_chunk::<32>()
