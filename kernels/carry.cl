@@ -9,9 +9,6 @@ enum { THROUGH, ENTER, LEAVE };
 
 #define HELD (INNER_RADIX * CHAIN)
 
-// What the host reads back.
-typedef struct { uint worst, next_ticket, stalled, unused; } Status;
-
 // From a thread's first word to each that it holds.
 typedef struct { Place to[HELD]; } Steps;
 
@@ -35,28 +32,22 @@ FN bool is_negative(uint thread, int i) {
          (start + OUTER_STEP > WIDTH / 2 && start + low_frequency(thread, i) >= WIDTH / 2);
 }
 
-FN uint outer_cell(uint column, uint thread, int i) {
+FN size_t outer_cell(uint column, uint thread, int i) {
   const uint low = low_frequency(thread, i), distance = i % RADIX_0 * OUTER_STEP * ROW_STEP;
-  return is_negative(thread, i) ? cell(WIDTH - low, column, 2 + thread % 2) - distance
-                                : cell(low, column, thread % 2) + distance;
+  return is_negative(thread, i) ? (size_t) cell(WIDTH - low, column, 2 + thread % 2) - distance
+                                : (size_t) cell(low, column, thread % 2) + distance;
 }
 
-FN void load_points(Number *v, uint column, uint thread, global const Cell *data) {
-  FOR(i, POINTS)
-    if (is_busy(0, i / RADIX_0, thread)) v[i] = load(data, outer_cell(column, thread, i));
-  FOR(i, POINTS)
-    if (is_busy(0, i / RADIX_0, thread) && is_negative(thread, i)) v[i] = conjugate(v[i]);
-}
-
-FN void store_points(Number *v, uint column, uint thread, global Cell *data) {
-  FOR(i, POINTS) if (is_busy(0, i / RADIX_0, thread)) {
-    const uint at = outer_cell(column, thread, i), start = i % RADIX_0 * OUTER_STEP;
+FN void store_points(Number *v, global Cell *data, uint column, uint thread, uint stamp) {
+  FOR(i, POINTS) if (holds_point(thread, i)) {
+    const size_t at = outer_cell(column, thread, i);
+    const uint start = i % RADIX_0 * OUTER_STEP;
     const Number value = is_negative(thread, i) ? conjugate(v[i]) : v[i];
-    store(data, at, value, i % RADIX_0 == 0 || i % RADIX_0 == RADIX_0 - 1);
+    store_point(data, at, value, stamp, i % RADIX_0 == 0 || i % RADIX_0 == RADIX_0 - 1);
     const bool first_row = i == 0 && thread < 2;
     const bool last_row = start <= WIDTH / 2 && start + OUTER_STEP > WIDTH / 2 &&
                           start + low_frequency(thread, i) == WIDTH / 2;
-    if (first_row || last_row) store(data, at ^ 2, conjugate(value), false);
+    if (first_row || last_row) store_point(data, at ^ 2, conjugate(value), stamp, false);
   }
 }
 
@@ -108,22 +99,29 @@ FN void subtract(Word *words, uint column, uint thread, uint word, uint bit) {
   FOR(i, HELD) words[i] -= (Word) (i == point / UNITS * CHAIN + word % CHAIN) << bit;
 }
 
-// A carry has all but died out after three words, so the fourth takes what is left.
-FN void take_carries(Word *words, const long *carries, Held held) {
-  FOR(chain, INNER_RADIX) {
-    long carry = carries[chain];
-    FOR(j, CHAIN - 1) {
-      const int i = chain * CHAIN + j;
-      if (sizeof(Word) == 4 && j >= WIDE_CARRY) {
-        const int sum = words[i] + (int) carry;
-        words[i] = sign_extended(sum, width_of(held, i));
-        carry = (sum - (int) words[i]) >> width_of(held, i);
-      } else {
-        carry = split(words[i] + carry, width_of(held, i), words + i);
-      }
-    }
-    words[chain * CHAIN + CHAIN - 1] += (Word) carry;
+// Adds `carry` to word i, which is the j-th of its chain, and returns what is left.
+FN long take_carry(Word *words, int i, int j, long carry, Held held) {
+  if (sizeof(Word) > 4 || j < WIDE_CARRY)
+    return split(words[i] + carry, width_of(held, i), words + i);
+  const int sum = words[i] + (int) carry;
+  words[i] = sign_extended(sum, width_of(held, i));
+  return (sum - (int) words[i]) >> width_of(held, i);
+}
+
+// A carry leaves some sqrt(WORDS) / 4 after one word, which is lost in a word of this many bits.
+// It has all but died out after three words of any width.
+#define LONG_WORD 15
+
+FN void take_carries(Word *words, long *carries, Held held) {
+  FOR(chain, INNER_RADIX)
+    carries[chain] = take_carry(words, chain * CHAIN, 0, carries[chain], held);
+  if (held.narrow < LONG_WORD) FOR(chain, INNER_RADIX) {
+    const int i = chain * CHAIN;
+    const long left = take_carry(words, i + 1, 1, carries[chain], held);
+    words[i + 3] += (Word) take_carry(words, i + 2, 2, left, held);
+    carries[chain] = 0;
   }
+  FOR(chain, INNER_RADIX) words[chain * CHAIN + 1] += (Word) carries[chain];
 }
 
 FN void weigh_words(Number *v, const Word *words, Held held) {
@@ -152,107 +150,148 @@ FN void load_chains(global const Chain *chains, uint column, uint thread, Word *
 
 // ---- The hand-over
 //
-// Groups take their columns in the order that they start, so none waits for one that has not.
-// The ring closes with one group more, which does column 0 again. A mailbox slot holds an int or
-// EMPTY: the value is its own flag, so nothing else needs ordering.
+// Groups take their tickets in the order that they start, so none waits for one that has not. The
+// ring of columns is cut into SEGMENTS, and tickets go to each in turn, so that a group's neighbour
+// is well ahead of it. A segment's head has no neighbour and only sends. Its column is done again
+// by the tail of the segment before.
+//
+// A mailbox slot holds an int or EMPTY: the value is its own flag, so nothing else needs ordering.
+
+#define TICKETS (COLUMNS + SEGMENTS)
+
+FN bool is_head(uint ticket) { return ticket < SEGMENTS; }
+FN bool is_tail(uint ticket) { return ticket >= COLUMNS; }
+
+// The last tail has COLUMNS here, and does column 0.
+FN uint ring_place(uint ticket) {
+  return ticket % SEGMENTS * (COLUMNS / SEGMENTS) + ticket / SEGMENTS;
+}
 
 #define EMPTY INT_MIN
 #define SLOTS (1 + WIDE_CARRY)
-
-// Looks at the mailbox before a group gives up: seconds, where a hand-over takes microseconds.
-#define PATIENCE (1u << 24)
 
 FN global int *slot(global int *mailbox, uint column, uint index, int part) {
   return mailbox + column * SLOTS * WIDTH + index + part * WIDTH;
 }
 
-FN void send(global int *mailbox, uint column, uint thread, const long *carries) {
+// Where a head says that it has read its column, which a tail will overwrite.
+FN global int *release_slot(global int *mailbox, uint segment, uint thread) {
+  return slot(mailbox, COLUMNS, segment * UNITS + thread, 0);
+}
+
+FN void send(global int *mailbox, uint ticket, uint thread, const long *carries) {
   FOR(chain, INNER_RADIX) FOR(part, SLOTS) {
     const long carry = carries[chain];
     const int value = WIDE_CARRY == 0 ? (int) carry
                       : part == 0     ? (int) carry & INT_MAX
                                       : (int) (carry >> 31);
-    post(slot(mailbox, column, thread, part) + chain * UNITS, max(value, EMPTY + 1));
+    post(slot(mailbox, ring_place(ticket), thread, part) + chain * UNITS, max(value, EMPTY + 1));
   }
+  if (is_head(ticket)) post(release_slot(mailbox, ticket, thread), 0);
 }
 
 FN void receive(global int *mailbox, uint ticket, uint thread, long *carries,
                 global Status *status) {
   // Column 0 follows the last column of the point before, and point 0 follows the last.
-  const uint before = (unit_frequency(thread) + UNITS - 1) % UNITS;
-  const bool wraps = ticket == COLUMNS && thread == 0;
-  global int *first = slot(mailbox, ticket - 1, ticket == COLUMNS ? unit_of(before) : thread, 0) -
+  const uint place = ring_place(ticket), before = (unit_frequency(thread) + UNITS - 1) % UNITS;
+  const bool wraps = place == COLUMNS && thread == 0;
+  global int *first = slot(mailbox, place - 1, place == COLUMNS ? unit_of(before) : thread, 0) -
                       (wraps ? UNITS : 0);
-#define MINE(chain, part) (first + (chain == 0 && wraps ? WIDTH : chain * UNITS) + part * WIDTH)
-  int got[INNER_RADIX][SLOTS];
+  // A slot is emptied as it is read, and so before the next iteration can post to it.
+  int got[INNER_RADIX][SLOTS], release = is_tail(ticket) ? EMPTY : 0;
+  FOR(chain, INNER_RADIX) FOR(part, SLOTS) got[chain][part] = EMPTY;
   for (uint tries = 1;; ++tries) {
-    int least = 0;
-    FOR(chain, INNER_RADIX) FOR(part, SLOTS) got[chain][part] = peek(MINE(chain, part));
-    FOR(chain, INNER_RADIX) FOR(part, SLOTS) least = min(least, got[chain][part]);
-    if (least != EMPTY || (tries % 1024 == 0 && atomic_or(&status->stalled, tries > PATIENCE)))
-      break;
+    int found[INNER_RADIX][SLOTS];
+    FOR(chain, INNER_RADIX) FOR(part, SLOTS) {
+      global int *mine = first + (chain == 0 && wraps ? WIDTH : chain * UNITS) + part * WIDTH;
+      found[chain][part] = atomic_xchg(mine, EMPTY);
+    }
+    if (release == EMPTY)
+      release = atomic_xchg(release_slot(mailbox, (ticket + 1) % SEGMENTS, thread), EMPTY);
+    int least = release;
+    FOR(chain, INNER_RADIX) FOR(part, SLOTS) {
+      got[chain][part] = max(got[chain][part], found[chain][part]);
+      least = min(least, got[chain][part]);
+    }
+    if (least != EMPTY || gives_up(tries, status)) break;
   }
-  FOR(chain, INNER_RADIX) FOR(part, SLOTS) post(MINE(chain, part), EMPTY);
   FOR(chain, INNER_RADIX)
     carries[chain] = got[chain][0] + (WIDE_CARRY ? got[chain][SLOTS - 1] * (1L << 31) : 0);
 }
 
 // ---- The kernel
 
-// `places` has each unit's first word, then the distance to each column.
-KERNEL void carry(global Cell *data, global Chain *chains, uint mode, uint minus_word,
-                  uint minus_bit, Table restrict roots, global const Place *restrict places,
-                  UNIFORM_ARGUMENT(Steps) steps, uint bits, uint fraction, global int *mailbox,
-                  global Status *status) {
-  local Shared shared;
-  local uint group_worst, group_ticket;
-  uint thread = get_local_id(0);
-  const uint ticket =
-      HAND_OVER ? take_ticket(&status->next_ticket, &group_ticket) : get_group_id(0);
-  const uint column = ticket == COLUMNS ? 0 : ticket;
+// `places` has each unit's first word, then the distance to each column. Only going THROUGH has
+// segments; otherwise a ticket is its column. A barrier follows the update of `worst`.
+FN void carry_column(global Cell *data, global Chain *chains, uint mode, uint minus_word,
+                     uint minus_bit, Table roots, global const Place *places,
+                     UNIFORM_POINTER(Steps) steps, uint bits, uint fraction, global int *mailbox,
+                     local Shared *shared, local uint *worst, uint ticket, uint thread,
+                     Stamps stamps, global Status *status) {
+  const bool hands_over = HAND_OVER == 1 && mode == THROUGH;
+  const uint column = !hands_over ? ticket : ticket == TICKETS - 1 ? 0 : ring_place(ticket);
 
-  Number v[POINTS];
+  Number v[POINTS] FRESH;
   const Place unit_place = places[min(thread, (uint) UNITS - 1)],
               column_place = places[UNITS + column];
-  if (mode != ENTER) load_points(v, column, thread, data);
-  share_twiddles(&shared, thread, roots, roots);
-  if (thread == 0) group_worst = 0;
-  Held held = {place_sum(unit_place, column_place), UNIFORM_ADDRESS(steps), 0, 0, fraction};
+  if (mode != ENTER) load_points(v, data, column, thread);
+  // The group's last task may still be using local memory.
+  if (RESIDENT) sync_group();
+  share_twiddles(shared, thread, roots, roots);
+  Held held = {place_sum(unit_place, column_place), steps, 0, 0, fraction};
 
   Twiddles twiddles;
-  Word words[HELD];
-  long carries[INNER_RADIX];
+  Word words[HELD] FRESH;
+  long carries[INNER_RADIX] FRESH;
   if (mode == ENTER) {
     if (holds_unit(thread)) load_chains(chains, column, thread, words, carries);
     sync_group();
-    set_widths(&held, bits, &shared);
-    if (KEEPS_TWIDDLES) find_twiddles(&twiddles, &shared, thread);
+    set_widths(&held, bits, shared);
+    if (KEEPS_TWIDDLES) find_twiddles(&twiddles, shared, thread);
   } else {
-    inward(v, &twiddles, &shared, thread, -1);
-    set_widths(&held, bits, &shared);
+    await_points(v, data, column, thread, stamps.before, status);
+    FOR(i, POINTS) if (holds_point(thread, i) && is_negative(thread, i)) v[i] = conjugate(v[i]);
+    inward(v, &twiddles, shared, thread, -1);
+    set_widths(&held, bits, shared);
     if (holds_unit(thread)) {
-      atomic_max(&group_worst, round_words(v, words, carries, held));
-      if (HAND_OVER == 1 && mode == THROUGH && ticket < COLUMNS)
-        send(mailbox, column, thread, carries);
+      atomic_max(worst, round_words(v, words, carries, held));
+      if (hands_over && !is_tail(ticket)) send(mailbox, ticket, thread, carries);
       subtract(words, column, thread, minus_word, minus_bit);
       if (mode == LEAVE) store_chains(chains, column, thread, words, carries);
     }
   }
 
-  if (mode == LEAVE || (mode == THROUGH && ticket == 0)) {
+  if (mode == LEAVE || (hands_over && is_head(ticket))) {
     sync_group();
   } else {
     // A new array, or what idle threads left in `v` would be kept alive.
-    Number w[POINTS];
-    thread = forget(thread, &shared.zero);
+    Number w[POINTS] FRESH;
+    thread = forget(thread, &shared->zero);
     if (holds_unit(thread)) {
-      held.first.phase = forget(held.first.phase, &shared.zero);
-      if (HAND_OVER == 1 && mode == THROUGH) receive(mailbox, ticket, thread, carries, status);
+      held.first.phase = forget(held.first.phase, &shared->zero);
+      if (hands_over) receive(mailbox, ticket, thread, carries, status);
       take_carries(words, carries, held);
       weigh_words(w, words, held);
     }
-    outward(w, &twiddles, &shared, forget(thread, &shared.zero), 1);
-    store_points(w, column == 0 ? SPARE_COLUMN : column, forget(thread, &shared.zero), data);
+    outward(w, &twiddles, shared, forget(thread, &shared->zero), 1);
+    store_points(w, data, column, forget(thread, &shared->zero), stamps.after);
   }
-  if (thread == 0) atomic_max(&status->worst, group_worst);
 }
+
+#if !RELAY
+KERNEL void carry(global Cell *data, global Chain *chains, uint mode, uint minus_word,
+                  uint minus_bit, Table restrict roots, global const Place *restrict places,
+                  UNIFORM_ARGUMENT(Steps) steps, uint bits, uint fraction, global int *mailbox,
+                  global Status *status) {
+  local Shared shared;
+  local uint worst, group_ticket;
+  const uint thread = get_local_id(0);
+  const uint ticket =
+      HAND_OVER ? take_ticket(&status->next_ticket, &group_ticket) : get_group_id(0);
+  if (thread == 0) worst = 0;
+  const Stamps none = {0, 0};
+  carry_column(data, chains, mode, minus_word, minus_bit, roots, places, UNIFORM_ADDRESS(steps),
+               bits, fraction, mailbox, &shared, &worst, ticket, thread, none, status);
+  if (thread == 0) atomic_max(&status->worst, worst);
+}
+#endif

@@ -61,15 +61,25 @@ FN uint take_ticket(global uint *counter, local uint *ticket) {
 // ---- Memory
 //
 // When a number is larger than the cache, it is STREAMING: each pass asks the cache to `keep` only
-// what the next will read first. A mailbox slot passes one int between work-groups.
+// what the next will read first. In a RELAY, groups read what others write in the same launch, 16
+// indivisible bytes at a time. A mailbox slot passes one int between groups.
+
+#if RELAY
+#define SCOPE ".relaxed.gpu.global"
+#define VOLATILE volatile
+#else
+#define SCOPE ".global"
+#define VOLATILE
+#endif
 
 #if STREAMING
 
+// A relay starts on the next pass early, and is faster for keeping nothing.
 FN ulong policy(bool keep) {
   ulong last, first;
   __asm__("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(last));
   __asm__("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(first));
-  return keep ? last : first;
+  return RELAY == 0 && keep ? last : first;
 }
 
 FN long read8(global const long *at) {
@@ -82,7 +92,7 @@ FN long read8(global const long *at) {
 
 FN long2 read16(global const long2 *at) {
   long x, y;
-  __asm__ volatile("ld.global.L2::cache_hint.v2.b64 {%0, %1}, [%2], %3;"
+  __asm__ volatile("ld" SCOPE ".L2::cache_hint.v2.b64 {%0, %1}, [%2], %3;"
                    : "=l"(x), "=l"(y)
                    : "l"(at), "l"(policy(false)));
   return (long2)(x, y);
@@ -94,16 +104,28 @@ FN void write8(global long *at, long x, bool keep) {
 }
 
 FN void write16(global long2 *at, long2 x, bool keep) {
-  __asm__ volatile("st.global.L2::cache_hint.v2.b64 [%0], {%1, %2}, %3;" ::"l"(at), "l"(x.x),
+  __asm__ volatile("st" SCOPE ".L2::cache_hint.v2.b64 [%0], {%1, %2}, %3;" ::"l"(at), "l"(x.x),
                    "l"(x.y), "l"(policy(keep)));
+}
+
+#elif RELAY && NVIDIA
+
+FN long2 read16(global const long2 *at) {
+  long x, y;
+  __asm__ volatile("ld" SCOPE ".v2.b64 {%0, %1}, [%2];" : "=l"(x), "=l"(y) : "l"(at));
+  return (long2)(x, y);
+}
+
+FN void write16(global long2 *at, long2 x, bool keep) {
+  __asm__ volatile("st" SCOPE ".v2.b64 [%0], {%1, %2};" ::"l"(at), "l"(x.x), "l"(x.y));
 }
 
 #else
 
 FN long read8(global const long *at) { return *at; }
-FN long2 read16(global const long2 *at) { return *at; }
+FN long2 read16(global const VOLATILE long2 *at) { return *at; }
 FN void write8(global long *at, long x, bool keep) { *at = x; }
-FN void write16(global long2 *at, long2 x, bool keep) { *at = x; }
+FN void write16(global VOLATILE long2 *at, long2 x, bool keep) { *at = x; }
 
 #endif
 
@@ -112,16 +134,23 @@ FN void warm(global const void *at) { __asm__ volatile("prefetch.global.L2 [%0];
 FN void post(global int *slot, int value) {
   __asm__ volatile("st.relaxed.gpu.global.b32 [%0], %1;" ::"l"(slot), "r"(value));
 }
-FN int peek(global int *slot) {
-  int value;
-  __asm__ volatile("ld.relaxed.gpu.global.b32 %0, [%1];" : "=r"(value) : "l"(slot));
-  return value;
-}
+FN void nap(void) { __asm__ volatile("nanosleep.u32 150;"); }
 #else
 FN void warm(global const void *at) {}
 FN void post(global int *slot, int value) { atomic_xchg(slot, value); }
-FN int peek(global int *slot) { return atomic_or(slot, 0); }
+FN void nap(void) {}
 #endif
+
+// What the host reads back.
+typedef struct { uint worst, next_ticket, stalled, unused; } Status;
+
+// Looks for another group's output before giving up: seconds, where it takes microseconds.
+#define PATIENCE (1u << 24)
+
+// Once one group has given up, all do.
+FN bool gives_up(uint tries, global Status *status) {
+  return tries % 256 == 0 && atomic_or(&status->stalled, tries > PATIENCE);
+}
 
 // ---- Arithmetic
 
@@ -142,7 +171,7 @@ FN long wide_mad(int a, int b, long c) {
 #endif
 }
 
-// A constant that the compiler will add where it is written, rather than last.
+// A value that the compiler will use where it is written, rather than fold into other terms.
 FN long opaque(long x) {
 #if NVIDIA
   __asm__("" : "+l"(x));

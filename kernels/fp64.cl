@@ -76,11 +76,29 @@ FN Number add_sines(Number a, Number b, int sign) { return add_turned(a, b, sign
 
 typedef long2 Cell;
 
-FN Number load(global const Cell *data, uint at) { return as_double2(read16(data + at)); }
-FN void store(global Cell *data, uint at, Number a, bool keep) {
+FN Number load(global const Cell *data, size_t at) { return as_double2(read16(data + at)); }
+FN void store(global Cell *data, size_t at, Number a, bool keep) {
   write16(data + at, as_long2(a), keep);
 }
-FN void warm_cell(global const Cell *data, uint at) { warm(data + at); }
+FN void warm_cell(global const Cell *data, size_t at) { warm(data + at); }
+
+// Between passes every double is below 2^-511, which leaves the top two bits of its exponent free.
+// The weights see to that, and the square pass's outermost twists lift numbers enough to square.
+#define LIFTS 1
+
+// Those bits of a number's real part can hold a stamp, from 0 to 3.
+#define STAMP_BITS 0x60000000u
+
+FN ulong stamp_bits(uint stamp) { return upsample(stamp << 29 & STAMP_BITS, 0u); }
+
+FN Number stamped(Number a, uint stamp) {
+  return number(as_double(as_ulong(a.x) | stamp_bits(stamp)), a.y);
+}
+
+FN Number unstamped(Number a) { return number(as_double(as_ulong(a.x) & ~stamp_bits(3)), a.y); }
+
+// Has none of STAMP_BITS if `a` has this stamp.
+FN uint stamp_difference(Number a, uint stamp) { return as_uint2(a.x).y ^ stamp << 29; }
 
 // ---- Words and weights
 
@@ -89,7 +107,8 @@ typedef double Weight;
 
 // a * b, times 2^power if `wraps`. The power is 1 or -1.
 FN Weight weight_product(Weight a, Weight b, bool wraps, int power) {
-  return (wraps ? (power > 0 ? 2 : 0.5) * a : a) * b;
+  const Weight product = a * b;
+  return wraps ? (power > 0 ? 2 : 0.5) * product : product;
 }
 
 FN Number weigh(Word re, Weight re_weight, Word im, Weight im_weight) {

@@ -9,10 +9,9 @@
 
 #define COLUMNS (LINES / 2)
 
-// The carry pass reads column 0 twice, so it must not overwrite it, and writes it here instead.
-#define SPARE_COLUMN COLUMNS
-
 #define COLUMN_STEP (4 * TILE)
+
+// One column of padding keeps the distance between rows from being a power of two.
 #define ROW_STEP ((COLUMNS + 1) * 4)
 
 // `corner` is 2 for the conjugate, plus 1 for the column's second line.
@@ -20,7 +19,13 @@ FN uint cell(uint row, uint column, uint corner) {
   return row / TILE * (TILE * ROW_STEP) + column * COLUMN_STEP + row % TILE * 4 + corner;
 }
 
-// Where the carry pass left the cell `at`, which is in `column`.
-FN uint after_carry(uint at, uint column) {
-  return column == 0 ? at + SPARE_COLUMN * COLUMN_STEP : at;
-}
+// In a relay, the stamp on the cells that a task reads, and the one that it gives them.
+typedef struct { uint before, after; } Stamps;
+
+// Follows the name of an array that idle threads leave unset. In a loop over tasks, the compiler
+// would keep the registers of such an array for the next round.
+#if RESIDENT
+#define FRESH = {0}
+#else
+#define FRESH
+#endif

@@ -96,22 +96,24 @@ FN Number add_sines(Number a, Number b, int sign) { return sign > 0 ? add(a, b) 
 // Memory holds CELLS residues modulo 2^61 - 1, and then as many modulo 2^31 - 1.
 typedef long2 Cell;
 
-FN global long *small_cell(global const Cell *data, uint at) {
+#define LIFTS 0
+
+FN global long *small_cell(global const Cell *data, size_t at) {
   return (global long *) (data + CELLS) + at;
 }
 
-FN Number load(global const Cell *data, uint at) {
+FN Number load(global const Cell *data, size_t at) {
   const long2 big = read16(data + at);
   const long small = read8(small_cell(data, at));
   return number(big.x, big.y, (uint) small, (uint) (small >> 32));
 }
 
-FN void store(global Cell *data, uint at, Number a, bool keep) {
+FN void store(global Cell *data, size_t at, Number a, bool keep) {
   write16(data + at, (long2)(a.big.re, a.big.im), keep);
   write8(small_cell(data, at), upsample((int) a.small.im, a.small.re), keep);
 }
 
-FN void warm_cell(global const Cell *data, uint at) {
+FN void warm_cell(global const Cell *data, size_t at) {
   warm(data + at);
   warm(small_cell(data, at));
 }

@@ -16,9 +16,8 @@ FN uint cell_of(uint group, uint element) {
   return cell(row_of(group), column_of(group, element), 0x3120 >> element % 4 * 4 & 3);
 }
 
-// The cell of point i of a thread's outermost butterfly.
-FN uint outer_cell(uint group, uint thread, int i) {
-  return cell_of(group, i / RADIX_0 * THREADS + thread) +
+FN size_t outer_cell(uint group, uint thread, int i) {
+  return (size_t) cell_of(group, i / RADIX_0 * THREADS + thread) +
          i % RADIX_0 * (LENGTH / RADIX_0 / 2 * COLUMN_STEP);
 }
 
@@ -63,28 +62,26 @@ FN void warm_row(global const Cell *data, Table twist, uint group, uint thread) 
 // MULTIPLY reads `spectrum`, which the last two modes write.
 enum { SQUARE, MULTIPLY, SQUARE_AND_KEEP, ONLY_KEEP };
 
-KERNEL void square(global Cell *data, global Cell *spectrum, uint mode, Table restrict roots,
-                   Table restrict twists) {
-  local Shared shared;
-  const uint group = get_group_id(0);
-  uint thread = get_local_id(0);
+FN void square_row(global Cell *data, global Cell *spectrum, uint mode, Table roots, Table twists,
+                   local Shared *shared, uint group, uint thread, Stamps stamps,
+                   global Status *status) {
   Table twist = twists + group * ((1 + OWN_INVERSES) * TWISTS);
 
-  Number v[POINTS];
-  FOR(i, POINTS) if (is_busy(0, i / RADIX_0, thread)) {
-    const uint at = outer_cell(group, thread, i);
-    v[i] = load(data, MIDDLE == 1 && i == 0 ? after_carry(at, thread / 4) : at);
-  }
-  share_twiddles(&shared, thread, roots, twist);
+  Number v[POINTS] FRESH;
+  load_points(v, data, group, thread);
+  // The group's last task may still be using local memory.
+  if (RESIDENT) sync_group();
+  share_twiddles(shared, thread, roots, twist);
   // The spectrum may replace cells that other threads have just read.
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  await_points(v, data, group, thread, stamps.before, status);
   Twiddles twiddles;
-  inward(v, &twiddles, &shared, thread, 1);
-  if (AHEAD > 0 && group + AHEAD < get_num_groups(0)) warm_row(data, twist, group, thread);
+  inward(v, &twiddles, shared, thread, 1);
+  if (AHEAD > 0 && group + AHEAD < ROWS * MIDDLE) warm_row(data, twist, group, thread);
 
   if (computes_unit(thread)) {
     FOR(i, UNIT) v[i] = settle(v[i]);
-    const Number first_root = inner_twiddle(&shared, thread, 1);
+    const Number first_root = inner_twiddle(shared, thread, 1);
     if (mode >= SQUARE_AND_KEEP && holds_unit(thread))
       FOR(i, UNIT) store(spectrum, spectrum_cell(group, thread, i), v[i], false);
     if (mode == MULTIPLY)
@@ -93,14 +90,24 @@ KERNEL void square(global Cell *data, global Cell *spectrum, uint mode, Table re
   }
   if (mode == ONLY_KEEP) return;
 
-  thread = forget(thread, &shared.zero);
+  thread = forget(thread, &shared->zero);
   if (OWN_INVERSES) {
     sync_group();
-    share_twiddles(&shared, thread, roots + ROOTS, twist + TWISTS);
+    share_twiddles(shared, thread, roots + ROOTS, twist + TWISTS);
     sync_group();
   }
-  outward(v, &twiddles, &shared, thread, -1);
-  FOR(i, POINTS)
-    if (is_busy(0, i / RADIX_0, thread))
-      store(data, outer_cell(group, thread, i), v[i], MIDDLE == 1 && i % RADIX_0 == 0);
+  outward(v, &twiddles, shared, thread, -1);
+  FOR(i, POINTS) if (holds_point(thread, i))
+    store_point(data, outer_cell(group, thread, i), v[i], stamps.after,
+                MIDDLE == 1 && i % RADIX_0 == 0);
 }
+
+#if !RELAY
+KERNEL void square(global Cell *data, global Cell *spectrum, uint mode, Table restrict roots,
+                   Table restrict twists) {
+  local Shared shared;
+  const Stamps none = {0, 0};
+  square_row(data, spectrum, mode, roots, twists, &shared, get_group_id(0), get_local_id(0), none,
+             0);
+}
+#endif

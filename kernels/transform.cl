@@ -160,7 +160,9 @@ FN void move_part(Parts *u, local Shared *shared, uint thread, int stage, int pa
 FN void sync_exchange(int stage) {
   const bool one_each =
       rounds(stage) == 1 && rounds(stage + 1) == 1 && points(stage) == points(stage + 1);
-  if (one_each && 32 % stride(stage) == 0) sync_warp();
+  // The first exchange also waits for the twiddles, which every warp shares out.
+  const bool needs_all = THREADS > 32 ? stage == 0 : false;
+  if (one_each && 32 % stride(stage) == 0 && !needs_all) sync_warp();
   else sync_group();
 }
 
@@ -189,11 +191,14 @@ FN void twiddle(Number *v, local const Shared *shared, int stage, uint butterfly
     if (i >= first && i < radix(stage)) v[i] = turn(v[i], shared->twiddles[at + i], sign);
 }
 
+// Whether the twiddle of a butterfly's first point is other than 1.
+FN bool lifts(int stage) { return LIFTS + TWISTED == 2 && stage == 0; }
+
 FN void outer_stage_inward(Number *v, local Shared *shared, uint thread, int stage, int sign) {
   FOR(round, ROUNDS) if (computes(stage, round, thread)) {
     Number *points = v + round * radix(stage);
     if (TWISTED || stage > 0)
-      twiddle(points, shared, stage, butterfly_of(stage, round, thread), 1, sign);
+      twiddle(points, shared, stage, butterfly_of(stage, round, thread), !lifts(stage), sign);
     butterfly(points, stage, sign);
   }
   exchange(v, shared, thread, stage, stage + 1);
@@ -205,7 +210,7 @@ FN void outer_stage_outward(Number *v, local Shared *shared, uint thread, int st
     Number *points = v + round * radix(stage);
     butterfly(points, stage, sign);
     // Weights cannot divide exact numbers by the length's odd part, so the last twiddles do.
-    const int first = OWN_INVERSES && stage == 0 ? 0 : 1;
+    const int first = lifts(stage) || (OWN_INVERSES && stage == 0) ? 0 : 1;
     if (TWISTED || stage > 0)
       twiddle(points, shared, stage, butterfly_of(stage, round, thread), first, sign);
   }
@@ -255,4 +260,40 @@ FN void outward(Number *v, Twiddles *twiddles, local Shared *shared, uint thread
   if (STAGES > 3) outer_stage_outward(v, shared, thread, 2, sign);
   if (STAGES > 2) outer_stage_outward(v, shared, thread, 1, sign);
   outer_stage_outward(v, shared, thread, 0, sign);
+}
+
+// ---- Moving points
+
+// Each pass says where point i of a thread's outermost butterflies lies.
+FN size_t outer_cell(uint task, uint thread, int i);
+
+FN bool holds_point(uint thread, int i) { return is_busy(0, i / RADIX_0, thread); }
+
+FN void load_points(Number *v, global const Cell *data, uint task, uint thread) {
+  FOR(i, POINTS) if (holds_point(thread, i)) v[i] = load(data, outer_cell(task, thread, i));
+}
+
+// In a relay, loads points again until all have the stamp, and then takes it off.
+FN void await_points(Number *v, global const Cell *data, uint task, uint thread, uint stamp,
+                     global Status *status) {
+#if RELAY
+  for (uint tries = 1;; ++tries) {
+    uint differences = 0;
+    FOR(i, POINTS) if (holds_point(thread, i)) differences |= stamp_difference(v[i], stamp);
+    if (!(opaque(differences) & STAMP_BITS) || gives_up(tries, status)) break;
+    nap();
+    // Adds a zero, or every point's address would be kept in registers.
+    const uint same_thread = thread + (tries >> 31);
+    FOR(i, POINTS) if (holds_point(thread, i) && stamp_difference(v[i], stamp) & STAMP_BITS)
+      v[i] = load(data, outer_cell(task, same_thread, i));
+  }
+  FOR(i, POINTS) if (holds_point(thread, i)) v[i] = unstamped(v[i]);
+#endif
+}
+
+FN void store_point(global Cell *data, size_t at, Number a, uint stamp, bool keep) {
+#if RELAY
+  a = stamped(a, stamp);
+#endif
+  store(data, at, a, keep);
 }

@@ -34,6 +34,7 @@ FN Place place_sum(Place a, Place b) {
 
 FN ulong first_bit(uint word, uint p) { return ((ulong) word * p + WORDS - 1) / WORDS; }
 
+#if !RELAY
 // One thread a chain. `sum` is neither `a` nor `b`.
 KERNEL void add_registers(global Chain *sum, global const Chain *a, global const Chain *b, uint p) {
   const uint index = get_global_id(0);
@@ -47,3 +48,4 @@ KERNEL void add_registers(global Chain *sum, global const Chain *a, global const
   }
   sum[index].carry = carry;
 }
+#endif

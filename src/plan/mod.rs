@@ -2,6 +2,8 @@
 
 mod candidates;
 mod lengths;
+mod model;
+mod schedule;
 mod shape;
 
 use std::fmt;
@@ -9,6 +11,8 @@ use std::str::FromStr;
 
 pub use candidates::candidates;
 pub use lengths::{bits_per_word, exponents, lengths, lengths_for};
+pub use model::time;
+pub use schedule::Relay;
 pub use shape::Shape;
 
 use crate::engine::{EngineKind, Transform};
@@ -64,6 +68,8 @@ pub struct Limits {
     pub local_bytes: u32,
     pub buffer_bytes: u64,
     pub compute_units: u32,
+    /// Whether many iterations may run in one launch.
+    pub relays: bool,
 }
 
 /// A transform of `2 * carry.length() * middle * square.length()` words.
@@ -102,14 +108,14 @@ impl Plan {
 
     /// Rows in memory, padded to whole tiles.
     pub fn rows(&self) -> u32 {
-        (self.width() / 2 + 1).next_multiple_of(self.tile())
+        self.live_rows().next_multiple_of(self.tile())
     }
 
     pub fn words(&self) -> u32 {
         2 * self.width() * self.lines()
     }
 
-    /// Numbers in memory between passes, the spare column included.
+    /// Numbers in memory between passes, padding included.
     pub fn cells(&self) -> u32 {
         self.rows() * (self.columns() + 1) * 4
     }

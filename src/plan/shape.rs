@@ -52,9 +52,19 @@ impl Shape {
         outer.fold(2 * self.inner_radix(), u32::max)
     }
 
+    /// Registers enough for a thread's numbers without spills; `None` if they are too many.
+    pub fn registers_wanted(&self, arithmetic: Arithmetic) -> Option<u32> {
+        let steps: &[(u32, u32)] = match arithmetic {
+            Arithmetic::Fp64 => &[(8, 96), (16, 128), (24, 168)],
+            Arithmetic::Ntt => &[(8, 128), (14, 168)],
+        };
+        steps.iter().find(|&&(points, _)| self.points() <= points).map(|&(_, registers)| registers)
+    }
+
     /// Groups on a compute unit at once. Each quarter of it has its own registers.
     pub fn resident_groups(&self) -> u32 {
-        REGISTER_FILE / 4 / (32 * self.registers) * 4 / self.threads.div_ceil(32)
+        REGISTER_FILE / 4 / (32 * self.registers.next_multiple_of(8)) * 4
+            / self.threads.div_ceil(32)
     }
 
     /// The frequency that the first `stages` stages have given to one of their blocks.

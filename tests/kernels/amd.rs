@@ -25,8 +25,7 @@ fn spills(arithmetic: Arithmetic, p: u64, chip: &str) -> Vec<String> {
     let (dir, p) = (Dir::new(), Exponent::new(p).unwrap());
     let plan =
         plan::candidates(arithmetic, &AMD, &plan::lengths_for(arithmetic, p, 0)[..1]).remove(0);
-    let variant =
-        Variant { hand_over: true, wide_carry: plan.needs_wide_carry(p), ..Variant::default() };
+    let variant = Variant { hand_over: true, ..Variant::plain(&plan, p) };
     for pass in
         [Pass::Carry, Pass::Square].into_iter().chain((plan.middle > 1).then_some(Pass::Middle))
     {

@@ -5,39 +5,59 @@ use std::collections::BTreeSet;
 use lltest::engine::gmp::Gmp;
 use lltest::engine::opencl::{Device, OpenCl, Variant};
 use lltest::engine::{Engine, ROUNDOFF_LIMIT, Reg};
-use lltest::plan::{self, Arithmetic, Plan};
+use lltest::plan::{self, Arithmetic, Plan, Relay};
 use lltest::random::Random;
 use lltest::residue::{Exponent, Residue};
 use rug::Integer;
 
+use self::Way::{HandOver, Plain, Relayed};
+
 const X: Reg = Reg(0);
 const Y: Reg = Reg(1);
 
-/// A plan, whether its groups hand carries over, and whether those are wide.
-pub type Case = (&'static str, bool, bool);
+/// How carries get from one column to the next, and how often kernels are launched.
+#[derive(Clone, Copy)]
+pub enum Way {
+    Plain,
+    /// In this many segments.
+    HandOver(u32),
+    Relayed(Relay, u32),
+}
+
+/// A plan, the way to run it, and whether carries are wide.
+pub type Case = (&'static str, Way, bool);
 
 /// Small plans that between them use everything the planner can pick. Each test takes one.
-const CASES: [Case; 11] = [
-    ("fp64:2x2/4/16/96:1:4x2/4/16/96", false, false),
-    ("fp64:3x5x4/16/8/128:7:6x2/8/4/128", true, true),
-    ("fp64:9x2/12/4/128:11:10x4/12/16/128", true, false),
-    ("fp64:13x2/16/8/128:12:14x2/16/8/128", false, true),
-    ("fp64:18x2/20/16/168:20:24x2/24/8/168", true, false),
-    ("fp64:16x16x8/256/8/128:1:2x2/4/8/96", true, false),
-    ("fp64:2x2x2x2/16/8/96:1:15x16x8/256/8/128", false, false),
-    ("fp64:8x2/8/8/96:1:8x2x2x4/32/16/96", true, false),
-    ("ntt:2x2/4/24/128:1:2x2/4/24/128", false, true),
-    ("ntt:8x4/8/4/80:7:3x2x2/8/8/80", true, true),
-    ("ntt:4x2x2x2/16/8/80:16:12x6x4/72/4/80", true, true),
+const CASES: [Case; 13] = [
+    ("fp64:2x2/4/16/96:1:4x2/4/16/96", Plain, false),
+    ("fp64:3x5x4/16/8/128:7:6x2/8/4/128", HandOver(3), true),
+    ("fp64:9x2/12/4/128:11:10x4/12/16/128", HandOver(1), false),
+    ("fp64:13x2/16/8/128:12:14x2/16/8/128", Plain, true),
+    ("fp64:18x2/20/16/168:20:24x2/24/8/168", HandOver(48), false),
+    ("fp64:16x16x8/256/8/128:1:2x2/4/8/96", HandOver(1), false),
+    ("fp64:2x2x2x2/16/8/96:1:15x16x8/256/8/128", Plain, false),
+    ("fp64:8x2/8/8/96:1:8x2x2x4/32/16/96", HandOver(1), false),
+    ("ntt:2x2/4/24/128:1:2x2/4/24/128", Plain, true),
+    ("ntt:8x4/8/4/80:7:3x2x2/8/8/80", HandOver(6), true),
+    ("ntt:4x2x2x2/16/8/80:16:12x6x4/72/4/80", HandOver(1), true),
+    // This one has more tasks than a CPU has threads, and the next needs only one.
+    ("fp64:8x8x4/64/16/96:1:8x8x4/64/8/96", Relayed(Relay::OneTaskEach, 4), true),
+    ("fp64:3x2/8/8/96:1:2x4x2/8/16/96", Relayed(Relay::Resident(1), 1), false),
 ];
 
 pub fn device() -> Device {
     Device::all().expect("the tests need an OpenCL device").remove(0)
 }
 
-pub fn open((plan, hand_over, wide_carry): Case, p: u64) -> OpenCl {
+pub fn open((plan, way, wide_carry): Case, p: u64) -> OpenCl {
     let (plan, p): (Plan, _) = (plan.parse().unwrap(), Exponent::new(p).unwrap());
-    let variant = Variant { hand_over, wide_carry, ..Variant::choose(&device(), &plan, p, false) };
+    let (hand_over, segments, relay) = match way {
+        Plain => (false, 1, None),
+        HandOver(segments) => (true, segments, None),
+        Relayed(relay, segments) => (true, segments, Some(relay)),
+    };
+    let chosen = Variant::choose(&device(), &plan, p, false);
+    let variant = Variant { hand_over, segments, relay, wide_carry, ..chosen };
     let engine = OpenCl::new(&device(), p, &plan, variant, None).unwrap();
     assert_eq!(engine.info().transform, plan.transform());
     engine
@@ -156,6 +176,37 @@ conformance_tests! {
     ntt_shortest = 8,
     ntt_radices_3_7_8 = 9,
     ntt_radices_4_6_12_16 = 10,
+    relay_of_one_task_each = 11,
+    relay_of_resident_groups = 12,
+}
+
+/// Every stamp, each step's own subtrahend, and more steps than one launch takes.
+#[test]
+fn relays_agree_with_gmp_over_many_steps() {
+    for case in [CASES[11], CASES[12]] {
+        let mut engine = open(case, range_ends(case)[1]);
+        let p = engine.info().exponent;
+        let (start, mut gmp) = (Random::new(1).residue(p), Gmp::new(p));
+        for count in [4, 5, 6, 132] {
+            let [got, want] = [&mut engine as &mut dyn Engine, &mut gmp].map(|engine| {
+                engine.write(X, &start).unwrap();
+                engine.lucas(X, count, 77).and_then(|()| engine.square(X, count)).unwrap();
+                engine.read(X).unwrap()
+            });
+            assert!(got == want, "{count} steps on {}", case.0);
+        }
+        assert!(engine.finish().unwrap() <= ROUNDOFF_LIMIT);
+    }
+}
+
+/// A carry is taken through fewer words from this width up.
+#[test]
+fn words_of_14_and_15_bits() {
+    for bits in [14, 15] {
+        let mut engine = open(CASES[2], 15_840 * bits + 1);
+        check_random(&mut engine);
+        check_extremes(&mut engine);
+    }
 }
 
 #[test]

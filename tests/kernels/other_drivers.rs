@@ -1,20 +1,26 @@
-//! The kernels under Oclgrind, and on Mesa's rusticl, which has no FP64. A process loads one
-//! OpenCL library, so each test runs an ignored one of this binary in a new process.
+//! The kernels under Oclgrind, on one thread, and on Mesa's rusticl, which has no FP64. A process
+//! loads one OpenCL library, so each test runs an ignored one of this binary in a new process.
 
 use std::env;
 use std::process::Command;
 
+use lltest::engine::{Engine, Reg};
+use lltest::plan::Relay;
+use lltest::residue::Residue;
+
 use crate::common::{Dir, Running};
+use crate::conformance::Way::{HandOver, Plain, Relayed};
 use crate::conformance::{Case, check_random, device, open, range_ends};
 
 const OCLGRIND_LIBRARY: &str = "/usr/lib/oclgrind/liboclgrind-rt.so";
 
-/// Idle threads, several rounds, split numbers, an odd radix, the middle pass and both hand-overs.
-const TINY_CASES: [Case; 4] = [
-    ("fp64:3x2/4/8/96:1:2x2x2/8/16/96", true, false),
-    ("fp64:2x3x2x2/16/4/96:3:2x2/4/8/96", false, true),
-    ("ntt:2x4x2/8/8/80:1:3x2/4/4/80", true, true),
-    ("ntt:2x2/4/8/80:2:2x2/4/8/80", false, true),
+/// Idle threads, several rounds, split numbers, an odd radix, the middle pass, and every way to run.
+const TINY_CASES: [Case; 5] = [
+    ("fp64:3x2/4/8/96:1:2x2x2/8/16/96", HandOver(2), false),
+    ("fp64:2x3x2x2/16/4/96:3:2x2/4/8/96", Plain, true),
+    ("fp64:3x2/4/8/96:1:2x2x2/4/16/96", Relayed(Relay::Resident(1), 2), false),
+    ("ntt:2x4x2/8/8/80:1:3x2/4/4/80", HandOver(1), true),
+    ("ntt:2x2/4/8/80:2:2x2/4/8/80", Plain, true),
 ];
 
 fn run_ignored(dir: &Dir, name: &str, set_up: impl Fn(&mut Command) -> &mut Command) {
@@ -46,6 +52,23 @@ fn oclgrind_finds_no_race_or_overrun() {
     // Oclgrind exits with 0 whatever it finds.
     assert!(dir.join("log").exists());
     assert_eq!(dir.read("log"), "");
+}
+
+#[test]
+#[ignore = "run by a_relay_whose_groups_cannot_all_run_gives_up"]
+fn inside_one_thread() {
+    assert_eq!(device().info.compute_units, 1);
+    let mut engine = open((TINY_CASES[2].0, Relayed(Relay::Resident(2), 1), false), 1009);
+    engine.write(Reg(0), &Residue::new(engine.info().exponent, 3)).unwrap();
+    engine.square(Reg(0), 3).unwrap();
+    assert!(engine.finish().unwrap_err().to_string().contains("stalled"));
+}
+
+#[test]
+fn a_relay_whose_groups_cannot_all_run_gives_up() {
+    // PoCL's name for its count of threads, before release 4 and since.
+    let one_thread = ["POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"].map(|name| (name, "1"));
+    run_ignored(&Dir::new(), "inside_one_thread", |command| command.envs(one_thread));
 }
 
 fn on_rusticl(command: &mut Command) -> &mut Command {

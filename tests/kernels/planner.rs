@@ -1,14 +1,29 @@
 //! The planner is pure, so these need no device.
 
-use lltest::plan::{self, Arithmetic, Limits, Plan};
+use lltest::plan::{self, Arithmetic, Limits, Plan, Relay};
 use lltest::residue::Exponent;
 
-const H100: Limits =
-    Limits { threads: 1024, local_bytes: 160 << 10, buffer_bytes: 20 << 30, compute_units: 132 };
-pub const AMD: Limits =
-    Limits { threads: 256, local_bytes: 64 << 10, buffer_bytes: 8 << 30, compute_units: 60 };
-const MODEST: Limits =
-    Limits { threads: 256, local_bytes: 32 << 10, buffer_bytes: 2 << 30, compute_units: 8 };
+const H100: Limits = Limits {
+    threads: 1024,
+    local_bytes: 160 << 10,
+    buffer_bytes: 20 << 30,
+    compute_units: 132,
+    relays: true,
+};
+pub const AMD: Limits = Limits {
+    threads: 256,
+    local_bytes: 64 << 10,
+    buffer_bytes: 8 << 30,
+    compute_units: 60,
+    relays: false,
+};
+const MODEST: Limits = Limits {
+    threads: 256,
+    local_bytes: 32 << 10,
+    buffer_bytes: 2 << 30,
+    compute_units: 8,
+    relays: false,
+};
 const NARROW: Limits = Limits { threads: 64, ..MODEST };
 pub const DEVICES: [Limits; 4] = [H100, AMD, MODEST, NARROW];
 
@@ -87,6 +102,38 @@ fn the_wavefront_takes_7_5m_words_with_narrow_carries() {
     assert!(!plan.needs_wide_carry(Exponent::new(136_279_841).unwrap()));
     let full = Exponent::new(153_800_011).unwrap();
     assert!(best(Arithmetic::Fp64, &H100, full.into()).unwrap().needs_wide_carry(full));
+}
+
+#[test]
+fn only_a_device_that_relays_gets_a_relay() {
+    let relay = |limits, p| best(Arithmetic::Fp64, limits, p).unwrap().relay(limits);
+    assert_eq!(relay(&H100, 1_257_787), Some(Relay::Resident(129)));
+    assert_eq!(relay(&H100, 136_279_841), Some(Relay::OneTaskEach));
+    assert_eq!(relay(&H100, 999_999_937), None);
+    assert_eq!(relay(&AMD, 136_279_841), None);
+    assert_eq!(best(Arithmetic::Ntt, &H100, 77_232_917).unwrap().relay(&H100), None);
+}
+
+#[test]
+fn a_relay_never_counts_on_more_groups_than_fit_nor_runs_a_whole_iteration_at_once() {
+    let relay = |compute_units| {
+        // 257 rows and 257 tickets. A unit surely holds 4 groups, and at the very most 8.
+        let plan: Plan = "fp64:16x8x4/128/8/128:1:16x8x4/128/8/128".parse().unwrap();
+        plan.relay(&Limits { compute_units, ..H100 })
+    };
+    assert_eq!(relay(65), Some(Relay::Resident(257)));
+    assert_eq!(relay(64), Some(Relay::OneTaskEach));
+    // This has 193 rows and some 300 tickets, and 63 units might hold them all.
+    let lopsided: Plan = "fp64:12x8x4/128/8/128:1:16x8x4/128/8/128".parse().unwrap();
+    assert_eq!(lopsided.relay(&Limits { compute_units: 63, ..H100 }), None);
+}
+
+#[test]
+fn segments_divide_the_columns() {
+    for plan in plan::candidates(Arithmetic::Fp64, &H100, &plan::lengths(Arithmetic::Fp64)) {
+        assert!(plan.columns().is_multiple_of(plan.segments(&H100)), "{plan}");
+    }
+    assert_eq!(best(Arithmetic::Fp64, &H100, 136_279_841).unwrap().segments(&H100), 64);
 }
 
 /// The figures are from PRPLL's own table.

@@ -57,6 +57,8 @@ pub enum Arg<'a> {
     Uint(u32),
     /// A struct, which must be the same in every launch of the kernel.
     Fixed(&'a [u64]),
+    /// A struct that may change.
+    Uints(&'a [u32]),
 }
 
 /// A context on one device, with its one in-order queue.
@@ -228,8 +230,9 @@ impl Queue {
                     }
                     Arg::Uint(value) => (u64::from(*value), 4, ptr::from_ref(value).cast()),
                     Arg::Fixed(values) => (0, size_of_val(*values), values.as_ptr().cast()),
+                    Arg::Uints(values) => (0, size_of_val(*values), values.as_ptr().cast()),
                 };
-                if *known != Some(value) {
+                if *known != Some(value) || matches!(arg, Arg::Uints(_)) {
                     // SAFETY: `at` points to `size` bytes.
                     unsafe { kernel::set_kernel_arg(kernel.kernel.0, index, size, at)? };
                     *known = Some(value);

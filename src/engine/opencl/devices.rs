@@ -72,6 +72,7 @@ impl Device {
             local_bytes: raw.local_mem_size().ok()?.try_into().unwrap_or(u32::MAX),
             buffer_bytes: raw.max_mem_alloc_size().ok()?,
             compute_units: info.compute_units,
+            relays: false,
         };
         Some(Self { info, limits, generation, raw })
     }
@@ -91,6 +92,7 @@ impl Device {
         let is_hopper = self.is_hopper() && !plain;
         Limits {
             local_bytes: if is_hopper { 160 << 10 } else { self.limits.local_bytes },
+            relays: is_hopper,
             ..self.limits
         }
     }

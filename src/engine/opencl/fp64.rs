@@ -68,6 +68,10 @@ impl Numbers for Fp64 {
             .map(f64::to_bits)
     }
 
+    fn scaled(&self, value: u64, power: i32) -> u64 {
+        (f64::from_bits(value) * f64::from_bits(((1023 + power) as u64) << 52)).to_bits()
+    }
+
     fn root_literal(&self, k: u64, order: u64) -> String {
         let [re, im] = circle(k, order).map(|x| real(x.into()));
         format!("number({re:?}, {im:?})")

@@ -9,6 +9,7 @@ mod passes;
 pub(crate) mod probe;
 mod source;
 mod tables;
+mod variant;
 mod words;
 
 use std::collections::HashMap;
@@ -17,9 +18,11 @@ use std::time::Duration;
 
 use api::{Buffer, Marker, Queue};
 pub use devices::Device;
-use passes::{CarryPass, Product, Span, SquarePass, Subtrahend};
-pub use source::{Pass, Source, Variant, source};
+use passes::{CarryPass, Product, RelayPass, Span, SquarePass, Subtrahend};
+pub use source::{Pass, Source, kernels_digest, source};
 use tables::Numbers;
+use variant::MOST_ITERATIONS;
+pub use variant::Variant;
 use words::Words;
 
 use super::{DeviceKind, Engine, EngineInfo, Reg, shift_after};
@@ -29,28 +32,6 @@ use crate::residue::{Exponent, Residue};
 
 /// The shortest sleep while waiting for the device.
 const NAP: Duration = Duration::from_micros(30);
-
-impl Variant {
-    /// The fastest variant for this device or, if `plain`, the most portable.
-    pub fn choose(device: &Device, plan: &Plan, p: Exponent, plain: bool) -> Self {
-        // Measured on an H100, whose cache holds 50 MB. A smaller number stays in it unasked, and
-        // for a far larger one the hints only cost time.
-        let is_hopper = !plain && device.is_hopper();
-        let megabytes = plan.data_bytes() / 1_000_000;
-        Self {
-            streaming: is_hopper && (28..100).contains(&megabytes),
-            warmed_units: if is_hopper && megabytes >= 40 && plan.middle == 1 {
-                device.info.compute_units
-            } else {
-                0
-            },
-            // A CPU's threads can be put aside mid-launch, and the others would spin meanwhile.
-            hand_over: !plain && device.info.kind == DeviceKind::Gpu,
-            wide_carry: plan.needs_wide_carry(p),
-            nvidia: !plain && device.is_nvidia(),
-        }
-    }
-}
 
 /// Keeps the device one to two batches of work ahead of us: fed, but with a queue short enough
 /// that the driver never spins for room in it.
@@ -62,9 +43,9 @@ struct Pace {
 }
 
 impl Pace {
-    fn count_product(&mut self, queue: &Queue) -> Result<()> {
-        self.queued += 1;
-        if self.queued == self.batch {
+    fn count_products(&mut self, queue: &Queue, count: u32) -> Result<()> {
+        self.queued += count;
+        if self.queued >= self.batch {
             self.queued = 0;
             if let Some(marker) = self.previous.replace(queue.mark()?) {
                 self.last_wait = queue.wait(&marker, NAP.max(self.last_wait / 4))?;
@@ -80,6 +61,7 @@ pub struct OpenCl {
     numbers: Box<dyn Numbers>,
     carry: CarryPass,
     square: SquarePass,
+    relay: Option<RelayPass>,
     registers: HashMap<Reg, Buffer>,
     /// Takes a sum, and then changes places with its register.
     spare_register: Option<Buffer>,
@@ -105,11 +87,12 @@ impl OpenCl {
         );
         let queue = device.open()?;
         let (numbers, words) = (tables::numbers(plan.arithmetic), Words::new(p, plan));
-        let (carry, square) =
+        let (carry, square, relay) =
             passes::prepare(device, &queue, cache, (plan, variant), &*numbers, &words)?;
         // Some 15 ms of work on an H100, and seconds at most on a CPU.
         let batch_words = if device.info.kind == DeviceKind::Gpu { 1 << 30 } else { 1 << 22 };
-        let batch = (batch_words / plan.words()).clamp(1, 128);
+        let batch = (batch_words / plan.words())
+            .clamp(1, if relay.is_some() { 16 * MOST_ITERATIONS } else { 128 });
         Ok(Self {
             info: EngineInfo {
                 exponent: p,
@@ -121,6 +104,7 @@ impl OpenCl {
             numbers,
             carry,
             square,
+            relay,
             registers: HashMap::new(),
             spare_register: None,
             data: Vec::new(),
@@ -156,7 +140,7 @@ impl OpenCl {
     fn round(&mut self, data: usize, reg: Reg, minus: Subtrahend, last: bool) -> Result<()> {
         let span = if last { Span::Leave } else { Span::Through };
         self.carry.run(&self.queue, span, &self.data[data], &self.registers[&reg], minus)?;
-        self.pace.count_product(&self.queue)
+        self.pace.count_products(&self.queue, 1)
     }
 
     /// Moves a Lucas step's shift on, and returns where its 2 now stands.
@@ -167,8 +151,19 @@ impl OpenCl {
     }
 
     /// Squarings, or with a shift Lucas steps.
-    fn iterate(&mut self, reg: Reg, count: u64, mut shift: Option<u32>) -> Result<()> {
+    fn iterate(&mut self, reg: Reg, mut count: u64, mut shift: Option<u32>) -> Result<()> {
         self.enter(&[reg], 1)?;
+        // The last iteration ends in the register, which is no work for a relay.
+        while count > 1 && self.relay.is_some() {
+            let run = (count - 1).min(MOST_ITERATIONS.min(self.pace.batch).into());
+            let minus = |_| shift.as_mut().and_then(|shift| self.next_two(shift));
+            let subtrahends: Vec<_> = (0..run).map(minus).collect();
+            if let Some(relay) = &mut self.relay {
+                relay.run(&self.queue, (&self.carry, &self.square), &self.data[0], &subtrahends)?;
+            }
+            self.pace.count_products(&self.queue, run as u32)?;
+            count -= run;
+        }
         (1..=count).try_for_each(|step| {
             let minus = shift.as_mut().and_then(|shift| self.next_two(shift));
             self.square.run(&self.queue, &self.data[0], Product::Square)?;

@@ -5,13 +5,14 @@ use std::path::Path;
 use std::thread;
 
 use super::api::{Arg, Buffer, Kernel, Program, Queue};
-use super::source::{Pass, Source, Variant, source};
+use super::source::{Pass, Source, source};
 use super::tables::{self, Numbers};
+use super::variant::{MOST_ITERATIONS, Variant};
 use super::words::{CHAIN, Words};
 use super::{Device, cache};
 use crate::engine::DeviceKind;
 use crate::error::{Error, Result};
-use crate::plan::Plan;
+use crate::plan::{Plan, Relay};
 
 /// Two mailbox slots with nothing in them.
 const EMPTY_SLOTS: u64 = 0x8000_0000_8000_0000;
@@ -55,19 +56,33 @@ pub enum Span {
     Leave,
 }
 
-pub struct CarryPass {
-    carry: Kernel,
-    add: Kernel,
+/// What every carry pass reads.
+struct CarryConstants {
     /// Roots, places and steps.
     tables: [Buffer; 3],
     /// The steps again, where the kernel takes them by value.
     steps: Option<Vec<u64>>,
+    words: Words,
+}
+
+impl CarryConstants {
+    fn args(&self) -> [Arg<'_>; 5] {
+        let [roots, places, steps] = self.tables.each_ref().map(Arg::Buffer);
+        let steps = self.steps.as_deref().map_or(steps, Arg::Fixed);
+        [roots, places, steps, Arg::Uint(self.words.bits()), Arg::Uint(self.words.fraction())]
+    }
+}
+
+pub struct CarryPass {
+    carry: Kernel,
+    add: Kernel,
+    constants: CarryConstants,
     mailbox: Buffer,
     status: Buffer,
     hand_over: bool,
     columns: u32,
+    segments: u32,
     add_groups: u32,
-    words: Words,
 }
 
 impl CarryPass {
@@ -84,21 +99,20 @@ impl CarryPass {
             return self.run(queue, Span::Enter, data, register, None);
         }
         let (word, bit) = minus.unwrap_or((u32::MAX, 0));
-        let [mode, word, bit, bits, fraction] =
-            [span as u32, word, bit, self.words.bits(), self.words.fraction()].map(Arg::Uint);
-        let [roots, places, steps] = self.tables.each_ref().map(Arg::Buffer);
-        let steps = self.steps.as_deref().map_or(steps, Arg::Fixed);
+        let [mode, word, bit] = [span as u32, word, bit].map(Arg::Uint);
+        let [roots, places, steps, bits, fraction] = self.constants.args();
         let [data, register, mailbox, status] =
             [data, register, &self.mailbox, &self.status].map(Arg::Buffer);
         let args = [
             data, register, mode, word, bit, roots, places, steps, bits, fraction, mailbox, status,
         ];
-        queue.launch(&mut self.carry, self.columns + u32::from(span == Span::Through), &args)
+        let groups = self.columns + if span == Span::Through { self.segments } else { 0 };
+        queue.launch(&mut self.carry, groups, &args)
     }
 
     pub fn add(&mut self, queue: &Queue, sum: &Buffer, a: &Buffer, b: &Buffer) -> Result<()> {
         let [sum, a, b] = [sum, a, b].map(Arg::Buffer);
-        let p = Arg::Uint(self.words.exponent().get());
+        let p = Arg::Uint(self.constants.words.exponent().get());
         queue.launch(&mut self.add, self.add_groups, &[sum, a, b, p])
     }
 
@@ -109,7 +123,7 @@ impl CarryPass {
         if status[1] != 0 {
             let device = queue.name();
             return Err(Error::Device(format!(
-                "{device} stalled while handing carries between work-groups"
+                "{device} stalled while its work-groups waited for one another"
             )));
         }
         queue.write(&self.status, 0, &[0])?;
@@ -159,6 +173,42 @@ impl SquarePass {
     }
 }
 
+/// Both passes, many times over, in one launch.
+pub struct RelayPass {
+    relay: Kernel,
+    dealing: Relay,
+    /// In an iteration.
+    tasks: u32,
+}
+
+impl RelayPass {
+    /// Does one iteration, from product to product, for each subtrahend.
+    pub fn run(
+        &mut self,
+        queue: &Queue,
+        (carry, square): (&CarryPass, &SquarePass),
+        data: &Buffer,
+        subtrahends: &[Subtrahend],
+    ) -> Result<()> {
+        let mut packed = [u32::MAX; MOST_ITERATIONS as usize];
+        for (index, minus) in subtrahends.iter().enumerate() {
+            packed[index] = minus.map_or(u32::MAX, |(word, bit)| 32 * word + bit);
+        }
+        let count = subtrahends.len() as u32;
+        let groups = match self.dealing {
+            Relay::Resident(groups) => groups,
+            Relay::OneTaskEach => self.tasks * count,
+        };
+        let [data, mailbox, count] =
+            [Arg::Buffer(data), Arg::Buffer(&carry.mailbox), Arg::Uint(count)];
+        let own = [data, mailbox, count, Arg::Uints(&packed)];
+        let [roots, twists, status] =
+            [&square.roots, &square.twists, &carry.status].map(Arg::Buffer);
+        let args = [&own[..], &[roots, twists], &carry.constants.args(), &[status]].concat();
+        queue.launch(&mut self.relay, groups, &args)
+    }
+}
+
 /// Builds the programs, and works out their tables.
 pub fn prepare(
     device: &Device,
@@ -167,7 +217,7 @@ pub fn prepare(
     (plan, variant): (&Plan, Variant),
     numbers: &dyn Numbers,
     words: &Words,
-) -> Result<(CarryPass, SquarePass)> {
+) -> Result<(CarryPass, SquarePass, Option<RelayPass>)> {
     thread::scope(|scope| {
         let start = |pass| {
             let built = move || {
@@ -183,6 +233,7 @@ pub fn prepare(
         };
         let (carry, square) = (start(Pass::Carry), start(Pass::Square));
         let middle = (plan.middle > 1).then(|| start(Pass::Middle));
+        let relay = variant.relay.map(|dealing| (dealing, start(Pass::Relay)));
 
         let own_inverses = numbers.has_own_inverses(plan.lines());
         let roots = queue.upload(&tables::roots(numbers, &plan.square, own_inverses))?;
@@ -196,17 +247,21 @@ pub fn prepare(
 
         let (program, threads) = carry()?;
         let kernel = |name| queue.kernel(&program, name, threads);
-        let slots = (plan.words() / CHAIN) as usize * (1 + usize::from(variant.wide_carry));
+        let carry_slots = plan.words() / CHAIN * (1 + u32::from(variant.wide_carry));
+        let slots = (carry_slots + variant.segments * plan.carry.units()).div_ceil(2) as usize;
         let carry = CarryPass {
             carry: kernel("carry")?,
             add: kernel("add_registers")?,
-            tables,
-            steps: variant.nvidia.then_some(steps),
-            mailbox: queue.filled(if variant.hand_over { slots / 2 } else { 1 }, EMPTY_SLOTS)?,
-            hand_over: variant.hand_over,
-            words: *words,
+            constants: CarryConstants {
+                tables,
+                steps: variant.nvidia.then_some(steps),
+                words: *words,
+            },
+            mailbox: queue.filled(if variant.hand_over { slots } else { 1 }, EMPTY_SLOTS)?,
             status: queue.filled(2, 0)?,
+            hand_over: variant.hand_over,
             columns: plan.columns(),
+            segments: variant.segments,
             add_groups: (plan.words() / CHAIN).div_ceil(threads),
         };
 
@@ -227,6 +282,14 @@ pub fn prepare(
             groups: plan.rows() * plan.middle,
             middle: middle.transpose()?,
         };
-        Ok((carry, square))
+        let relay = relay.map(|(dealing, built)| {
+            let (program, threads) = built()?;
+            Ok(RelayPass {
+                relay: queue.kernel(&program, "relay", threads)?,
+                dealing,
+                tasks: plan.live_rows() + plan.columns() + variant.segments,
+            })
+        });
+        Ok((carry, square, relay.transpose()?))
     })
 }

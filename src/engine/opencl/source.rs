@@ -2,8 +2,11 @@
 //!
 //! The exponent is not among the constants, so all exponents of one length share their programs.
 
+use sha2::{Digest, Sha256};
+
 use super::tables::{Numbers, coprime_split, numbers};
-use crate::plan::{Arithmetic, Plan, Shape};
+use super::variant::{MOST_ITERATIONS, Variant};
+use crate::plan::{Arithmetic, Plan, Relay, Shape};
 
 /// Threads in a group of the middle pass, where the device allows that many.
 const MIDDLE_THREADS: u32 = 128;
@@ -14,26 +17,22 @@ macro_rules! kernel_files {
     };
 }
 
-/// Ways to run one plan. All give the same residues.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Variant {
-    /// Carries pass between groups inside a launch, which saves a trip through memory.
-    pub hand_over: bool,
-    /// Carries may exceed 32 bits.
-    pub wide_carry: bool,
-    /// NVIDIA's instructions and compiler options are used.
-    pub nvidia: bool,
-    /// The cache is told what to keep. Needs `nvidia`.
-    pub streaming: bool,
-    /// The compute units whose next groups are loaded into the cache ahead of time; 0 for none.
-    pub warmed_units: u32,
-}
+const FP64: &str = kernel_files!("device.cl", "fp64.cl");
+const NTT: &str = kernel_files!("device.cl", "m61.cl", "m31.cl", "ntt.cl");
+const COMMON: &str = kernel_files!("butterflies.cl", "layout.cl");
+const TRANSFORM: &str = kernel_files!("transform.cl");
+const SQUARE: &str = kernel_files!("square.cl");
+const CARRY: &str = kernel_files!("words.cl", "carry.cl");
+const MIDDLE: &str = kernel_files!("middle.cl");
+const RELAY: &str = kernel_files!("relay.cl");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pass {
     Carry,
     Middle,
     Square,
+    /// The carry and square passes in one kernel.
+    Relay,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -105,51 +104,95 @@ impl Defines {
     }
 }
 
+/// Changes whenever a kernel of the transform does.
+pub fn kernels_digest() -> String {
+    let files = [FP64, NTT, COMMON, TRANSFORM, SQUARE, CARRY, MIDDLE, RELAY];
+    hex::encode(&Sha256::digest(files.concat())[..8])
+}
+
+/// The functions and types that a kernel file defines.
+fn defined_names(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().filter_map(|line| {
+        let head = match line.split_whitespace().next()? {
+            "FN" => line.split('(').next()?,
+            "typedef" | "}" => line.strip_suffix(';')?,
+            _ => return None,
+        };
+        head.rsplit([' ', '*']).next()
+    })
+}
+
+/// kernels/transform.cl for one pass's shape, and then that pass. A relay has two of these, and
+/// OpenCL C has no namespaces, so a `prefix` can be put on the transform's names.
+fn transforming(plan: &Plan, variant: Variant, pass: Pass, prefix: &str) -> String {
+    let is_square = pass == Pass::Square;
+    let (shape, files) = if is_square { (&plan.square, SQUARE) } else { (&plan.carry, CARRY) };
+    let own_inverses = is_square && numbers(plan.arithmetic).has_own_inverses(plan.lines());
+    let mut defines = Defines::default();
+    defines.shape(shape);
+    defines.flag("TWISTED", is_square);
+    defines.flag("KEEPS_TWIDDLES", plan.arithmetic == Arithmetic::Ntt && !own_inverses);
+    defines.set("AHEAD", variant.warmed_units * shape.resident_groups());
+    if !prefix.is_empty() {
+        defined_names(TRANSFORM).for_each(|name| defines.set(name, format!("{prefix}{name}")));
+    }
+    let undefine = |line: &str| format!("#undef {}\n", line.split(' ').nth(1).unwrap_or_default());
+    let undefines: String = defines.0.lines().map(undefine).collect();
+    [&defines.0, TRANSFORM, files, &undefines].concat()
+}
+
 pub fn source(plan: &Plan, variant: Variant, pass: Pass) -> Source {
     let numbers = numbers(plan.arithmetic);
+    let (carry, square) = (&plan.carry, &plan.square);
+    let (shapes, files): (&[&Shape], _) = match pass {
+        Pass::Carry => (&[carry], transforming(plan, variant, pass, "")),
+        Pass::Middle => (&[], MIDDLE.into()),
+        Pass::Square => (&[square], transforming(plan, variant, pass, "")),
+        Pass::Relay => (
+            &[carry, square],
+            transforming(plan, variant, Pass::Square, "square_")
+                + &transforming(plan, variant, Pass::Carry, "")
+                + RELAY,
+        ),
+    };
+    let threads = shapes.first().map_or(MIDDLE_THREADS.min(carry.threads), |shape| shape.threads);
     let mut defines = Defines::default();
     defines.flag("NVIDIA", variant.nvidia);
     defines.flag("STREAMING", variant.streaming);
-    let own_inverses = pass != Pass::Carry && numbers.has_own_inverses(plan.lines());
-    defines.flag("OWN_INVERSES", own_inverses);
+    defines.flag("RELAY", pass == Pass::Relay);
+    let resident = match variant.relay {
+        Some(Relay::Resident(groups)) if pass == Pass::Relay => groups,
+        _ => 0,
+    };
+    defines.set("RESIDENT", resident);
+    defines.set("MOST_ITERATIONS", MOST_ITERATIONS);
+    defines.flag("OWN_INVERSES", pass != Pass::Carry && numbers.has_own_inverses(plan.lines()));
+    defines.set("THREADS", threads);
     defines.set("LINES", plan.lines());
     defines.set("TILE", plan.tile());
     defines.set("CELLS", plan.cells());
-    let (shape, files) = match pass {
-        Pass::Carry => {
-            defines.set("WIDTH", plan.width());
-            defines.set("WORDS", format!("{}u", plan.words()));
-            defines.flag("HAND_OVER", variant.hand_over);
-            defines.flag("WIDE_CARRY", variant.wide_carry);
-            (Some(&plan.carry), kernel_files!("transform.cl", "words.cl", "carry.cl"))
-        }
-        Pass::Middle => {
-            defines.set("MIDDLE", plan.middle);
-            defines.set("ROWS", plan.rows());
-            (None, kernel_files!("middle.cl"))
-        }
-        Pass::Square => {
-            defines.set("MIDDLE", plan.middle);
-            (Some(&plan.square), kernel_files!("transform.cl", "square.cl"))
-        }
-    };
-    let threads = shape.map_or(MIDDLE_THREADS.min(plan.carry.threads), |shape| shape.threads);
-    defines.set("THREADS", threads);
-    defines.butterflies(&*numbers, shape.map_or(&[plan.middle][..], |shape| &shape.radices));
-    let mut options = String::from("-cl-std=CL1.2");
-    if let Some(shape) = shape {
-        defines.shape(shape);
-        defines.flag("KEEPS_TWIDDLES", plan.arithmetic == Arithmetic::Ntt && !own_inverses);
-        defines.set("AHEAD", variant.warmed_units * shape.resident_groups());
-        defines.flag("TWISTED", pass == Pass::Square);
-        if variant.nvidia {
-            options += &format!(" -cl-nv-maxrregcount={}", shape.registers);
-        }
+    defines.set("WIDTH", plan.width());
+    defines.set("ROWS", plan.rows());
+    defines.set("MIDDLE", plan.middle);
+    if matches!(pass, Pass::Carry | Pass::Relay) {
+        defines.set("WORDS", format!("{}u", plan.words()));
+        defines.flag("HAND_OVER", variant.hand_over);
+        defines.set("SEGMENTS", variant.segments);
+        defines.flag("WIDE_CARRY", variant.wide_carry);
+    }
+    let mut radices: Vec<u32> = shapes.iter().flat_map(|shape| shape.radices.clone()).collect();
+    radices.extend((pass == Pass::Middle).then_some(plan.middle));
+    defines.butterflies(&*numbers, &radices);
+    // Compilers print a count of their warnings, which would reach the user.
+    let mut options = String::from("-cl-std=CL1.2 -w");
+    if let Some(registers) = shapes.iter().map(|shape| shape.registers).max()
+        && variant.nvidia
+    {
+        options += &format!(" -cl-nv-maxrregcount={registers}");
     }
     let number_type = match plan.arithmetic {
-        Arithmetic::Fp64 => kernel_files!("device.cl", "fp64.cl"),
-        Arithmetic::Ntt => kernel_files!("device.cl", "m61.cl", "m31.cl", "ntt.cl"),
+        Arithmetic::Fp64 => FP64,
+        Arithmetic::Ntt => NTT,
     };
-    let common = kernel_files!("butterflies.cl", "layout.cl");
-    Source { text: [&defines.0, number_type, common, files].concat(), options, threads }
+    Source { text: [&defines.0, number_type, COMMON, &files].concat(), options, threads }
 }

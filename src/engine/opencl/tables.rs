@@ -6,6 +6,12 @@ use super::ntt::Ntt;
 use super::words::{CHAIN, Words};
 use crate::plan::{Arithmetic, Plan, Shape, odd_part};
 
+/// The powers of two by which the weights shrink numbers, and the square pass's outermost twists
+/// lift them on the way in and again on the way out. kernels/fp64.cl gives the reason. Points leave
+/// the carry pass below 2^(45 - 560) and the square pass below 2^(128 - 688), whatever the words.
+const SHRINK: i32 = -560;
+const LIFT: i32 = 144;
+
 /// The host's side of a kernel number type. Values come as the u64s that the device reads.
 pub trait Numbers {
     /// exp(2 pi i k / order), or its exact counterpart.
@@ -31,6 +37,11 @@ pub trait Numbers {
 
     /// 2^(phase / words), and its inverse over as much of `gain` as a weight can divide by.
     fn weights(&self, phase: u32, words: u32, gain: Gain) -> [u64; 2];
+
+    /// Multiplies a weight, or one half of a root, by 2^power. Exact numbers are left alone.
+    fn scaled(&self, value: u64, _power: i32) -> u64 {
+        value
+    }
 
     fn root_literal(&self, k: u64, order: u64) -> String;
 
@@ -135,7 +146,11 @@ pub fn square_twists(numbers: &dyn Numbers, plan: &Plan) -> Vec<u64> {
         let frequency = u64::from(row + plan.width() * (group / tile % plan.middle));
         for &(distance, outermost) in &distances {
             let k = frequency * distance;
-            table.extend(if outermost { numbers.root(k, order) } else { numbers.twist(k, order) });
+            if outermost {
+                table.extend(numbers.root(k, order).iter().map(|&x| numbers.scaled(x, LIFT)));
+            } else {
+                table.extend(numbers.twist(k, order));
+            }
         }
         if numbers.has_own_inverses(plan.lines()) {
             for &(distance, outermost) in &distances {
@@ -182,5 +197,9 @@ pub fn steps(numbers: &dyn Numbers, plan: &Plan, words: &Words) -> Vec<u64> {
     let held =
         (0..plan.carry.inner_radix() * CHAIN).map(|i| i / CHAIN * chain_distance + i % CHAIN);
     let gain = Gain::of(numbers, plan);
-    held.flat_map(|word| place(numbers, words, word, gain)).collect()
+    let step = |word| {
+        let [up, down, phase] = place(numbers, words, word, gain);
+        [numbers.scaled(up, SHRINK), numbers.scaled(down, -2 * SHRINK - 3 * LIFT), phase]
+    };
+    held.flat_map(step).collect()
 }

@@ -1,0 +1,54 @@
+// The relay: many iterations in one launch. A task is one row of a square pass, or one ticket of a
+// carry pass. Each cell is stamped with its pass's number modulo 4, and a task waits until all its
+// cells have the stamp of the pass before. The value is its own flag, so there are no fences, and a
+// task loads most of its cells while the pass before is still finishing.
+//
+// If a pass's tasks all fit the device at once, there are RESIDENT groups, and each does the same
+// tasks in every pass, so it never sees a cell older than one that it has already read.
+//
+// Otherwise each group does one task, in the order of starting. Fewer groups than TASKS run at
+// once. So when a task of pass k starts, some task of pass k - 2 or later has ended, and every task
+// of pass k - 3 has read its cells. None is older than k - 4, and four stamps are enough.
+
+// The padding rows are left out, since no carry pass writes them.
+#define LIVE_ROWS (WIDTH / 2 + 1)
+#define TASKS (LIVE_ROWS + TICKETS)
+
+// For each iteration, 32 * word + bit for `subtract`, or NO_WORD.
+typedef struct { uint of[MOST_ITERATIONS]; } Subtrahends;
+
+// The host gives the square pass's copy of transform.cl this prefix.
+typedef union { square_Shared square; Shared carry; } Either;
+
+KERNEL void relay(global Cell *data, global int *mailbox, uint iterations, Subtrahends subtrahends,
+                  Table restrict square_roots, Table restrict twists, Table restrict carry_roots,
+                  global const Place *restrict places, UNIFORM_ARGUMENT(Steps) steps, uint bits,
+                  uint fraction, global Status *status) {
+  local Either shared;
+  local uint worst, group_ticket;
+  if (get_local_id(0) == 0) worst = 0;
+  const uint group = take_ticket(&status->next_ticket, &group_ticket), last = 2 * iterations;
+  const bool starts_carry = !RESIDENT && group % TASKS >= LIVE_ROWS;
+  uint pass = RESIDENT ? 1 : group / TASKS * 2 + 1 + starts_carry;
+  uint task = RESIDENT ? group : group % TASKS - (starts_carry ? LIVE_ROWS : 0);
+  do {
+    // Adds a zero, or all that depends on the thread alone would be kept in registers.
+    const uint thread = (uint) get_local_id(0) + (RESIDENT ? pass >> 31 : 0);
+    if (pass % 2 == 1) {
+      const Stamps stamps = {pass - 1, pass};
+      if (task < LIVE_ROWS)
+        square_row(data, data, SQUARE, square_roots, twists, &shared.square, task, thread, stamps,
+                   status);
+    } else if (task < TICKETS) {
+      // Other kernels know nothing of stamps, so the last pass leaves none.
+      const Stamps stamps = {pass - 1, pass == last ? 0 : pass};
+      const uint minus = subtrahends.of[pass / 2 - 1];
+      carry_column(data, 0, THROUGH, minus == NO_WORD ? NO_WORD : minus / 32, minus % 32,
+                   carry_roots, places, UNIFORM_ADDRESS(steps), bits, fraction, mailbox,
+                   &shared.carry, &worst, task, thread, stamps, status);
+    }
+    task += RESIDENT;
+    if (task >= max(LIVE_ROWS, TICKETS)) task = group, ++pass;
+  } while (RESIDENT > 0 && pass <= last);
+  if (get_local_id(0) == 0 && worst > 0) atomic_max(&status->worst, worst);
+}
