@@ -173,7 +173,7 @@ pub fn open(request: &Request, notice: &mut dyn FnMut(&str)) -> Result<Box<dyn E
     let mut tuning = Tuning::load(cache_folder(), notice);
     // A CPU takes longer to compile the candidates than any of them could save.
     let may_tune = request.tune && !request.plain && device.info.kind == DeviceKind::Gpu;
-    if may_tune && !choices.iter().all(|choice| tuning.covers(&device.info, choice)) {
+    if may_tune && tune::is_due(&device, &choices, &tuning) {
         tune::briefly(request, &device, &choices, &mut tuning, notice);
     }
     let fastest = tuning.fastest(&device.info, &device.limits(request.plain), &choices);

@@ -10,7 +10,7 @@ use rug::Integer;
 use serde::{Deserialize, Serialize};
 
 use super::select::cache_folder;
-use super::{DeviceInfo, Engine, EngineInfo, Reg, shift_after};
+use super::{DeviceInfo, Engine, EngineInfo, Reg, opencl, shift_after};
 use crate::error::{Error, Result};
 use crate::plan::{self, Plan};
 use crate::random::Random;
@@ -70,7 +70,8 @@ impl Fraction {
 }
 
 /// Whether one calculation on random operands, through every operation and every mode of every
-/// kernel, comes out right. It overwrites the first three registers.
+/// kernel, comes out right. It overwrites the first three registers, and leaves a full-size number
+/// in the first.
 pub(crate) fn computes_right(engine: &mut dyn Engine, random: &mut Random) -> Result<bool> {
     let p = engine.info().exponent;
     let mut denominator = Integer::from(1 << 39 | random.below(1 << 39)).next_prime();
@@ -91,16 +92,18 @@ pub(crate) fn computes_right(engine: &mut dyn Engine, random: &mut Random) -> Re
     // Two steps each, since passing from one product to the next has a mode of its own.
     engine.lucas(s_reg, 2, shift)?;
     s = s.lucas_step().lucas_step();
+    // Enough for a relay to use every stamp.
+    engine.square(t_reg, 4)?;
+    t = (0..4).fold(t, |t, _| t.squared());
     if has_room_for_pairs(engine.info()) {
         engine.lucas_pair(s_reg, t_reg, 2, shift_after(p, shift, 2))?;
         for _ in 0..2 {
             (t, s) = (t.times(&s), s.lucas_step());
         }
     }
-    engine.square(t_reg, 2)?;
     engine.copy(spare, s_reg)?;
     engine.multiply(t_reg, spare)?;
-    let right = t.squared().squared().times(&s).equals(&engine.read(t_reg)?);
+    let right = t.times(&s).equals(&engine.read(t_reg)?);
     engine.finish()?;
     Ok(right)
 }
@@ -126,7 +129,7 @@ struct Pass {
 impl Pass {
     fn new(info: &EngineInfo, device: &DeviceInfo, wide_carry: bool) -> Self {
         Self {
-            program: env!("CARGO_PKG_VERSION").into(),
+            program: format!("{} {}", env!("CARGO_PKG_VERSION"), opencl::kernels_digest()),
             device: device.name.clone(),
             id: device.uuid.clone().or_else(|| device.pci.clone()),
             driver: format!("{} {}", device.platform, device.driver),

@@ -1,18 +1,15 @@
 //! Times the planner's candidates on a device, and remembers the fastest that computes right.
 
-use std::sync::OnceLock;
-use std::thread;
 use std::time::{Duration, Instant};
 
 use super::opencl::Device;
 use super::select::{Choice, cache_folder, choices, find_device, open_plan};
 pub use super::tuning::Fastest;
 use super::tuning::Tuning;
-use super::{Engine, ROUNDOFF_LIMIT, Reg, Request, Transform};
+use super::{Engine, ROUNDOFF_LIMIT, Reg, Request, Transform, trust};
 use crate::error::{Error, Result};
-use crate::plan::Plan;
+use crate::plan::{self, Plan};
 use crate::random::Random;
-use crate::residue::{Exponent, Residue};
 
 /// What first use may take, and how many plans of an engine it tries at most.
 const BRIEF: (Duration, usize) = (Duration::from_secs(20), 8);
@@ -30,58 +27,40 @@ pub struct Trial {
     pub outcome: Result<f64>,
 }
 
-/// What every plan must compute.
-struct Reference {
-    /// Short, so that GMP takes at most seconds over the first two squarings. It is placed so that
-    /// the second one wraps around.
-    start: Residue,
-    after_two: OnceLock<Residue>,
-    /// After enough more to fill the number, from the first plan that came so far.
-    later: OnceLock<Residue>,
-}
-
-impl Reference {
-    fn new(p: Exponent) -> Self {
-        let short = Random::new(1).residue(p).value().clone().keep_bits(p.get() / 16);
-        let start = Residue::new(p, short << (p.get() / 32 * 7));
-        Self { start, after_two: OnceLock::new(), later: OnceLock::new() }
-    }
-
-    fn after_two(&self) -> &Residue {
-        self.after_two.get_or_init(|| {
-            let p = self.start.exponent();
-            let shift = p.get() / 32 * 7;
-            let short = Residue::new(p, self.start.value() >> shift);
-            short.squared().squared().shifted(4 * shift)
-        })
-    }
-
-    fn check(&self, engine: &mut dyn Engine) -> Result<()> {
-        engine.write(Reg(0), &self.start)?;
-        engine.square(Reg(0), 2)?;
-        let agrees = engine.read(Reg(0))? == *self.after_two();
-        engine.square(Reg(0), 20)?;
-        let (later, roundoff) = (engine.read(Reg(0))?, engine.finish()?);
-        if roundoff > ROUNDOFF_LIMIT {
-            return Err(Error::Device(format!("its round-off is {roundoff:.2}")));
-        }
-        if !agrees || *self.later.get_or_init(|| later.clone()) != later {
-            return Err(Error::Device("it computed a wrong residue".into()));
-        }
-        Ok(())
-    }
-}
-
-/// The best of three runs of about 50 ms.
+/// Checks a plan, and returns the best of three runs of about 50 ms.
 fn microseconds(engine: &mut dyn Engine) -> Result<f64> {
+    if !trust::computes_right(engine, &mut Random::new(1))? {
+        return Err(Error::Device("it computed a wrong residue".into()));
+    }
     let mut time = |count: u64| -> Result<f64> {
         let began = Instant::now();
         engine.square(Reg(0), count)?;
-        engine.finish()?;
+        let roundoff = engine.finish()?;
+        if roundoff > ROUNDOFF_LIMIT {
+            return Err(Error::Device(format!("its round-off is {roundoff:.2}")));
+        }
         Ok(began.elapsed().as_secs_f64() * 1e6 / count as f64)
     };
     let count = ((50_000.0 / time(10)?) as u64).max(10);
     Ok(time(count)?.min(time(count)?).min(time(count)?))
+}
+
+/// The fewest microseconds among these results; infinite if there are none.
+fn lead<'a>(found: impl IntoIterator<Item = &'a Fastest>) -> f64 {
+    found.into_iter().fold(f64::INFINITY, |lead, fastest| lead.min(fastest.us_per_iteration))
+}
+
+/// Whether an engine would be far behind `lead` even with compute units as good as an H100's.
+/// That spares a card with full-rate FP64 the long build of the integer kernels.
+fn is_outclassed(choice: &Choice, device: &Device, lead: f64) -> bool {
+    plan::time(&choice.plans[0], &device.limits(false)) > HOPELESS * lead
+}
+
+/// Whether some engine that might win has not been timed at this size.
+pub(super) fn is_due(device: &Device, choices: &[Choice], tuning: &Tuning) -> bool {
+    let fastest = tuning.fastest(&device.info, &device.limits(false), choices);
+    let lead = lead(fastest.as_ref().map(|(_, fastest)| fastest));
+    choices.iter().any(|c| !tuning.covers(&device.info, c) && !is_outclassed(c, device, lead))
 }
 
 /// Tries each engine's first plan, then more of whichever might win, while time allows.
@@ -93,37 +72,31 @@ fn search(
     tried: &mut dyn FnMut(&Trial),
 ) -> Vec<Option<Fastest>> {
     let began = Instant::now();
-    let reference = Reference::new(request.exponent);
-    let measure = |plan: &Plan| {
-        let mut engine = open_plan(request, device, plan)?;
-        reference.check(&mut engine)?;
-        microseconds(&mut engine)
-    };
+    let measure = |plan: &Plan| microseconds(&mut open_plan(request, device, plan)?);
     let mut fastest: Vec<Option<Fastest>> = vec![None; choices.len()];
     let mut longest_trial = vec![Duration::ZERO; choices.len()];
-    thread::scope(|scope| {
-        scope.spawn(|| reference.after_two());
-        for (rank, index) in (0..most).flat_map(|rank| (0..choices.len()).map(move |i| (rank, i))) {
-            let time = |best: &Option<Fastest>| best.as_ref().map(|best| best.us_per_iteration);
-            let lead = fastest.iter().filter_map(time).fold(f64::INFINITY, f64::min);
-            let own = time(&fastest[index]);
-            // A compiler cannot be interrupted, so leave room for a slow one.
-            let in_time = began.elapsed() + longest_trial[index] * 3 / 2 < budget;
-            let worthwhile = rank == 0 || in_time && own.is_none_or(|own| own < HOPELESS * lead);
-            let Some(plan) = choices[index].plans.get(rank).filter(|_| worthwhile) else {
-                continue;
-            };
-            let started = Instant::now();
-            let trial = Trial { plan: plan.to_string(), outcome: measure(plan) };
-            longest_trial[index] = longest_trial[index].max(started.elapsed());
-            tried(&trial);
-            if let Ok(us_per_iteration) = trial.outcome
-                && own.is_none_or(|own| us_per_iteration < own)
-            {
-                fastest[index] = Some(Fastest { plan: trial.plan, us_per_iteration });
-            }
+    for (rank, index) in (0..most).flat_map(|rank| (0..choices.len()).map(move |i| (rank, i))) {
+        let lead = lead(fastest.iter().flatten());
+        let own = fastest[index].as_ref().map(|best| best.us_per_iteration);
+        let may_win = match own {
+            Some(own) => own < HOPELESS * lead,
+            None => !is_outclassed(&choices[index], device, lead),
+        };
+        // A compiler cannot be interrupted, so leave room for a slow one.
+        let in_time = rank == 0 || began.elapsed() + longest_trial[index] * 3 / 2 < budget;
+        let Some(plan) = choices[index].plans.get(rank).filter(|_| may_win && in_time) else {
+            continue;
+        };
+        let started = Instant::now();
+        let trial = Trial { plan: plan.to_string(), outcome: measure(plan) };
+        longest_trial[index] = longest_trial[index].max(started.elapsed());
+        tried(&trial);
+        if let Ok(us_per_iteration) = trial.outcome
+            && own.is_none_or(|own| us_per_iteration < own)
+        {
+            fastest[index] = Some(Fastest { plan: trial.plan, us_per_iteration });
         }
-    });
+    }
     fastest
 }
 
@@ -137,8 +110,12 @@ fn remember(
     if found.iter().all(Option::is_none) {
         return Err(Error::Device(format!("no plan worked on {}", device.info)));
     }
-    let saves =
-        choices.iter().zip(found).map(|(choice, best)| tuning.remember(&device.info, choice, best));
+    let lead = lead(found.iter().flatten());
+    let saves = choices
+        .iter()
+        .zip(found)
+        .filter(|(choice, best)| best.is_some() || !is_outclassed(choice, device, lead))
+        .map(|(choice, best)| tuning.remember(&device.info, choice, best));
     saves.collect::<Vec<_>>().into_iter().collect()
 }
 

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use serde_json::Value;
+
 use crate::common::Dir;
 use crate::{corruption, run};
 
@@ -26,6 +28,21 @@ fn a_size_is_tuned_once_and_damaged_kernels_are_built_again() {
     assert_eq!(again.line()["res64"], first["res64"]);
     let rebuilt = files.iter().filter(|file| fs::read(file).unwrap()[100..200] != [0xee; 100]);
     assert_eq!(rebuilt.count(), 2, "one program for each pass");
+}
+
+#[test]
+fn an_engine_that_cannot_win_is_not_tuned() {
+    let dir = Dir::new();
+    run(&dir, "GPU=1", BENCH).ok();
+    let either_engine_after = |microseconds: f64| {
+        let mut tuning: Value = serde_json::from_str(&dir.read("cache/tuning.json")).unwrap();
+        tuning["entries"][0]["fastest"]["us-per-iteration"] = microseconds.into();
+        fs::write(dir.join("cache/tuning.json"), tuning.to_string()).unwrap();
+        // Refused builds keep any tuning short.
+        run(&dir, "GPU=1 CALL=clBuildProgram ACTION=fail", "bench 1009 --iters 10").stderr
+    };
+    assert!(!either_engine_after(0.1).contains("Tuning for this size"));
+    assert!(either_engine_after(1000.0).contains("Tuning for this size"));
 }
 
 #[test]
