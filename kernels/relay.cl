@@ -47,6 +47,11 @@ KERNEL void relay(global Cell *data, global int *mailbox, uint iterations, Subtr
                    carry_roots, places, UNIFORM_ADDRESS(steps), bits, fraction, mailbox,
                    &shared.carry, &worst, task, thread, stamps, status);
     }
+#if RESIDENT && !NVIDIA
+    // Standard OpenCL orders a group's own accesses only here. PoCL also miscompiles the loop
+    // unless both branches meet at a barrier.
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+#endif
     task += RESIDENT;
     if (task >= max(LIVE_ROWS, TICKETS)) task = group, ++pass;
   } while (RESIDENT > 0 && pass <= last);

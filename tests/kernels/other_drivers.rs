@@ -5,7 +5,7 @@ use std::env;
 use std::process::Command;
 
 use lltest::engine::{Engine, Reg};
-use lltest::plan::Relay;
+use lltest::plan::{Plan, Relay};
 use lltest::residue::Residue;
 
 use crate::common::{Dir, Running};
@@ -33,25 +33,48 @@ fn run_ignored(dir: &Dir, name: &str, set_up: impl Fn(&mut Command) -> &mut Comm
 #[ignore = "run by oclgrind_finds_no_race_or_overrun"]
 fn inside_oclgrind() {
     assert_eq!(device().info.name, "Oclgrind Simulator");
-    for case in TINY_CASES {
-        check_random(&mut open(case, range_ends(case)[1]));
-    }
+    let case = TINY_CASES[env::var("CASE").unwrap().parse::<usize>().unwrap()];
+    check_random(&mut open(case, range_ends(case)[1]));
 }
 
+/// Whether a report is of a segment's head reading a cell that a tail then writes. A mailbox slot
+/// orders the two, but Oclgrind knows of no order between work-groups.
+fn is_ordered_by_a_release(report: &str, (plan, way, _): Case) -> bool {
+    let (HandOver(segments) | Relayed(_, segments)) = way else { return false };
+    let address = report.strip_prefix("Read-write data race at global memory address 0x");
+    let Some((address, details)) = address.and_then(|rest| rest.split_once('\n')) else {
+        return false;
+    };
+    // The top 16 bits number the buffer. Exact numbers keep a second part after all the first.
+    let (plan, byte): (Plan, _) =
+        (plan.parse().unwrap(), u64::from_str_radix(address, 16).unwrap());
+    let (byte, first_parts) = ((byte & 0xffff_ffff) as u32, 16 * plan.cells());
+    let cell = byte.checked_sub(first_parts).map_or(byte / 16, |second| second / 8);
+    let column = cell / (4 * plan.tile()) % (plan.columns() + 1);
+    details.trim_start().starts_with("Kernel: carry\n")
+        && column.is_multiple_of(plan.columns() / segments)
+}
+
+/// Each case has a process and a log of its own, since every context starts the log afresh.
 #[test]
 fn oclgrind_finds_no_race_or_overrun() {
-    let dir = Dir::new();
-    run_ignored(&dir, "inside_oclgrind", |command| {
-        let command =
-            command.env("OPENCL_DYLIB_PATH", OCLGRIND_LIBRARY).env("OCLGRIND_LOG", dir.join("log"));
-        command.envs(
-            ["OCLGRIND_DATA_RACES", "OCLGRIND_UNIFORM_WRITES", "OCLGRIND_CHECK_API"]
-                .map(|name| (name, "1")),
-        )
-    });
-    // Oclgrind exits with 0 whatever it finds.
-    assert!(dir.join("log").exists());
-    assert_eq!(dir.read("log"), "");
+    for (index, case) in TINY_CASES.into_iter().enumerate() {
+        let dir = Dir::new();
+        run_ignored(&dir, "inside_oclgrind", |command| {
+            let checks = ["OCLGRIND_DATA_RACES", "OCLGRIND_UNIFORM_WRITES", "OCLGRIND_CHECK_API"];
+            command
+                .envs(checks.map(|name| (name, "1")))
+                .env("OPENCL_DYLIB_PATH", OCLGRIND_LIBRARY)
+                .env("OCLGRIND_LOG", dir.join("log"))
+                .env("CASE", index.to_string())
+        });
+        // Oclgrind exits with 0 whatever it finds. A blank line comes before each report.
+        assert!(dir.join("log").exists());
+        let log = dir.read("log");
+        for report in log.split("\n\n").map(str::trim).filter(|report| !report.is_empty()) {
+            assert!(is_ordered_by_a_release(report, case), "{}: {report}", case.0);
+        }
+    }
 }
 
 #[test]
