@@ -160,6 +160,17 @@ FN uint forget(uint value, local const uint *zero) {
   return value + *(local const volatile uint *) zero;
 }
 
+// A thread's number, for a test of its own. Where one test of it serves on both sides of a barrier,
+// PoCL can give every thread the first one's answer.
+FN uint afresh(uint thread) {
+#ifdef POCL_DEVICE_ADDRESS_BITS
+  volatile uint copy = thread;
+  return copy;
+#else
+  return thread;
+#endif
+}
+
 // a * b + c, in 64 bits. Left to itself, NVIDIA's compiler may multiply in 64 bits too.
 FN long wide_mad(int a, int b, long c) {
 #if NVIDIA

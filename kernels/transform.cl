@@ -33,7 +33,7 @@ FN int points(int stage) { return stage == INNER ? UNIT : radix(stage); }
 FN bool is_busy(int stage, int round, uint thread) {
   if (round >= rounds(stage)) return false;
   return (round + 1) * THREADS <= butterflies(stage) ||
-         round * THREADS + thread < butterflies(stage);
+         round * THREADS + afresh(thread) < butterflies(stage);
 }
 
 // Idle threads of a busy warp cost NVIDIA nothing, and branching around them does. There they
