@@ -28,7 +28,7 @@ pub enum Way {
 pub type Case = (&'static str, Way, bool);
 
 /// Small plans that between them use everything the planner can pick. Each test takes one.
-const CASES: [Case; 13] = [
+const CASES: [Case; 12] = [
     ("fp64:2x2/4/16/96:1:4x2/4/16/96", Plain, false),
     ("fp64:3x5x4/16/8/128:7:6x2/8/4/128", HandOver(3), true),
     ("fp64:9x2/12/4/128:11:10x4/12/16/128", HandOver(1), false),
@@ -40,9 +40,8 @@ const CASES: [Case; 13] = [
     ("ntt:2x2/4/24/128:1:2x2/4/24/128", Plain, true),
     ("ntt:8x4/8/4/80:7:3x2x2/8/8/80", HandOver(6), true),
     ("ntt:4x2x2x2/16/8/80:16:12x6x4/72/4/80", HandOver(1), true),
-    // This one has more tasks than a CPU has threads, and the next needs only one.
+    // This one has more tasks than a CPU has threads.
     ("fp64:8x8x4/64/16/96:1:8x8x4/64/8/96", Relayed(Relay::OneTaskEach, 4), true),
-    ("fp64:3x2/8/8/96:1:2x4x2/8/16/96", Relayed(Relay::Resident(1), 1), false),
 ];
 
 pub fn device() -> Device {
@@ -148,7 +147,7 @@ fn check_overflow_is_seen(engine: &mut dyn Engine) {
     assert!(is_right || engine.finish().unwrap() > ROUNDOFF_LIMIT, "{}", engine.info().plan);
 }
 
-fn conform(case: Case) {
+pub fn conform(case: Case) {
     for p in range_ends(case) {
         let mut engine = open(case, p);
         check_random(&mut engine);
@@ -177,26 +176,27 @@ conformance_tests! {
     ntt_radices_3_7_8 = 9,
     ntt_radices_4_6_12_16 = 10,
     relay_of_one_task_each = 11,
-    relay_of_resident_groups = 12,
 }
 
 /// Every stamp, each step's own subtrahend, and more steps than one launch takes.
-#[test]
-fn relays_agree_with_gmp_over_many_steps() {
-    for case in [CASES[11], CASES[12]] {
-        let mut engine = open(case, range_ends(case)[1]);
-        let p = engine.info().exponent;
-        let (start, mut gmp) = (Random::new(1).residue(p), Gmp::new(p));
-        for count in [4, 5, 6, 132] {
-            let [got, want] = [&mut engine as &mut dyn Engine, &mut gmp].map(|engine| {
-                engine.write(X, &start).unwrap();
-                engine.lucas(X, count, 77).and_then(|()| engine.square(X, count)).unwrap();
-                engine.read(X).unwrap()
-            });
-            assert!(got == want, "{count} steps on {}", case.0);
-        }
-        assert!(engine.finish().unwrap() <= ROUNDOFF_LIMIT);
+pub fn check_many_steps(case: Case) {
+    let mut engine = open(case, range_ends(case)[1]);
+    let p = engine.info().exponent;
+    let (start, mut gmp) = (Random::new(1).residue(p), Gmp::new(p));
+    for count in [4, 5, 6, 132] {
+        let [got, want] = [&mut engine as &mut dyn Engine, &mut gmp].map(|engine| {
+            engine.write(X, &start).unwrap();
+            engine.lucas(X, count, 77).and_then(|()| engine.square(X, count)).unwrap();
+            engine.read(X).unwrap()
+        });
+        assert!(got == want, "{count} steps on {}", case.0);
     }
+    assert!(engine.finish().unwrap() <= ROUNDOFF_LIMIT);
+}
+
+#[test]
+fn a_relay_agrees_with_gmp_over_many_steps() {
+    check_many_steps(CASES[11]);
 }
 
 /// A carry is taken through fewer words from this width up.

@@ -10,7 +10,7 @@ use lltest::residue::Residue;
 
 use crate::common::{Dir, Running};
 use crate::conformance::Way::{HandOver, Plain, Relayed};
-use crate::conformance::{Case, check_random, device, open, range_ends};
+use crate::conformance::{Case, check_many_steps, check_random, conform, device, open, range_ends};
 
 const OCLGRIND_LIBRARY: &str = "/usr/lib/oclgrind/liboclgrind-rt.so";
 
@@ -78,20 +78,30 @@ fn oclgrind_finds_no_race_or_overrun() {
 }
 
 #[test]
-#[ignore = "run by a_relay_whose_groups_cannot_all_run_gives_up"]
+#[ignore = "run by a_resident_relay_conforms_and_gives_up_if_its_groups_cannot_all_run"]
 fn inside_one_thread() {
     assert_eq!(device().info.compute_units, 1);
-    let mut engine = open((TINY_CASES[2].0, Relayed(Relay::Resident(2), 1), false), 1009);
+    let case =
+        |groups| ("fp64:3x2/8/8/96:1:2x4x2/8/16/96", Relayed(Relay::Resident(groups), 1), false);
+    conform(case(1));
+    check_many_steps(case(1));
+
+    let mut engine = open(case(2), 3001);
     engine.write(Reg(0), &Residue::new(engine.info().exponent, 3)).unwrap();
     engine.square(Reg(0), 3).unwrap();
     assert!(engine.finish().unwrap_err().to_string().contains("stalled"));
 }
 
 #[test]
-fn a_relay_whose_groups_cannot_all_run_gives_up() {
-    // PoCL's name for its count of threads, before release 4 and since.
-    let one_thread = ["POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"].map(|name| (name, "1"));
-    run_ignored(&Dir::new(), "inside_one_thread", |command| command.envs(one_thread));
+fn a_resident_relay_conforms_and_gives_up_if_its_groups_cannot_all_run() {
+    let settings = [
+        // PoCL's name for its count of threads, before release 4 and since.
+        ("POCL_MAX_PTHREAD_COUNT", "1"),
+        ("POCL_CPU_MAX_CU_COUNT", "1"),
+        // Release 5's usual method cannot compile a loop whose branches have barriers.
+        ("POCL_WORK_GROUP_METHOD", "cbs"),
+    ];
+    run_ignored(&Dir::new(), "inside_one_thread", |command| command.envs(settings));
 }
 
 fn on_rusticl(command: &mut Command) -> &mut Command {
