@@ -131,8 +131,14 @@ fn the_integer_engine_is_right_on_rusticl() {
 fn a_device_without_fp64_gets_the_integer_engine() {
     let dir = Dir::new();
     let run = |args| Running::start(on_rusticl(&mut dir.command(args))).wait();
-    assert_eq!(run("devices --json").line()["fp64"], false);
-    let ran = run("1009 --prp --json").says(", ntt, ");
-    assert_eq!(ran.line()["res64"], "17e68fd77e2cee81");
+    let device = run("devices --json").line();
+    assert_eq!(device["fp64"], false);
+    let ran = run("1009 --prp --json");
+    // Later releases are known to miscompile these kernels, which must then be refused.
+    if device["driver"].as_str().unwrap().starts_with("22.") || ran.status == Some(0) {
+        assert_eq!(ran.says(", ntt, ").line()["res64"], "17e68fd77e2cee81");
+    } else {
+        ran.exits(3).says("failed the known-answer check of its ntt kernels");
+    }
     run("9973 --ll --engine fp64").exits(3).says("has no FP64");
 }
