@@ -25,7 +25,7 @@ use variant::MOST_ITERATIONS;
 pub use variant::Variant;
 use words::Words;
 
-use super::{DeviceKind, Engine, EngineInfo, Reg, shift_after};
+use super::{DeviceKind, Engine, EngineInfo, Reg};
 use crate::error::Result;
 use crate::plan::Plan;
 use crate::residue::{Exponent, Residue};
@@ -143,29 +143,23 @@ impl OpenCl {
         self.pace.count_products(&self.queue, 1)
     }
 
-    /// Moves a Lucas step's shift on, and returns where its 2 now stands.
-    fn next_two(&self, shift: &mut u32) -> Subtrahend {
-        let p = self.info.exponent;
-        *shift = shift_after(p, *shift, 1);
-        Some(self.words.locate((*shift + 1) % p.get()))
-    }
-
     /// Squarings, or with a shift Lucas steps.
     fn iterate(&mut self, reg: Reg, mut count: u64, mut shift: Option<u32>) -> Result<()> {
         self.enter(&[reg], 1)?;
-        // The last iteration ends in the register, which is no work for a relay.
-        while count > 1 && self.relay.is_some() {
-            let run = (count - 1).min(MOST_ITERATIONS.min(self.pace.batch).into());
-            let minus = |_| shift.as_mut().and_then(|shift| self.next_two(shift));
-            let subtrahends: Vec<_> = (0..run).map(minus).collect();
-            if let Some(relay) = &mut self.relay {
+        let words = self.words;
+        let mut next_minus = || shift.as_mut().map(|shift| words.next_two(shift));
+        if let Some(relay) = &mut self.relay {
+            // The last iteration ends in the register, which is no work for a relay.
+            while count > 1 {
+                let run = (count - 1).min(MOST_ITERATIONS.min(self.pace.batch).into());
+                let subtrahends: Vec<_> = (0..run).map(|_| next_minus()).collect();
                 relay.run(&self.queue, (&self.carry, &self.square), &self.data[0], &subtrahends)?;
+                self.pace.count_products(&self.queue, run as u32)?;
+                count -= run;
             }
-            self.pace.count_products(&self.queue, run as u32)?;
-            count -= run;
         }
         (1..=count).try_for_each(|step| {
-            let minus = shift.as_mut().and_then(|shift| self.next_two(shift));
+            let minus = next_minus();
             self.square.run(&self.queue, &self.data[0], Product::Square)?;
             self.round(0, reg, minus, step == count)
         })
@@ -227,7 +221,7 @@ impl Engine for OpenCl {
     fn lucas_pair(&mut self, s: Reg, t: Reg, count: u64, mut shift: u32) -> Result<()> {
         self.enter(&[s, t], 3)?;
         (1..=count).try_for_each(|step| {
-            let minus = self.next_two(&mut shift);
+            let minus = Some(self.words.next_two(&mut shift));
             self.square.run(&self.queue, &self.data[0], Product::SquareKeeping(&self.data[2]))?;
             self.square.run(&self.queue, &self.data[1], Product::Times(&self.data[2]))?;
             self.round(1, t, None, step == count)?;

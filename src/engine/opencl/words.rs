@@ -3,6 +3,7 @@
 use rug::Integer;
 use rug::integer::Order;
 
+use crate::engine::shift_after;
 use crate::error::Result;
 use crate::plan::{Arithmetic, Plan};
 use crate::residue::{Exponent, Residue};
@@ -55,10 +56,16 @@ impl Words {
     }
 
     /// The word that holds a bit of the number, and the bit's place in that word.
-    pub fn locate(&self, bit: u32) -> (u32, u32) {
+    fn locate(&self, bit: u32) -> (u32, u32) {
         let (p, count) = (u64::from(self.p.get()), u64::from(self.count));
         let word = u64::from(bit) * count / p;
         (word as u32, bit - (word * p).div_ceil(count) as u32)
+    }
+
+    /// Moves a Lucas step's shift on, and returns where its 2 now stands.
+    pub fn next_two(&self, shift: &mut u32) -> (u32, u32) {
+        *shift = shift_after(self.p, *shift, 1);
+        self.locate((*shift + 1) % self.p.get())
     }
 
     fn chain_len(&self) -> usize {
