@@ -51,6 +51,18 @@ FN void store_points(Number *v, global Cell *data, uint column, uint thread, uin
   }
 }
 
+// The first and last rows have each point twice, and this pass reads only one. In a relay it must
+// still wait for the other four cells, or the square pass might write them after it has.
+FN void await_repeats(global const Cell *data, uint column, uint thread, uint stamp,
+                      global Status *status) {
+#if RELAY
+  const size_t at = cell(thread < 2 ? WIDTH / 2 : 0, column, thread);
+  if (thread < 4)
+    for (uint tries = 1; stamp_difference(load(data, at), stamp) & STAMP_BITS; ++tries)
+      if (gives_up(tries, status)) break;
+#endif
+}
+
 // ---- Words
 
 FN uint chain_index(uint column, uint thread, int chain) {
@@ -155,6 +167,9 @@ FN void load_chains(global const Chain *chains, uint column, uint thread, Word *
 // is well ahead of it. A segment's head has no neighbour and only sends. Its column is done again
 // by the tail of the segment before.
 //
+// So that the tail cannot overwrite what the head has yet to read, the head reads a spare copy. In
+// a relay a copy's stamp could be stale, so there the head reads the column and then releases it.
+//
 // A mailbox slot holds an int or EMPTY: the value is its own flag, so nothing else needs ordering.
 
 #define TICKETS (COLUMNS + SEGMENTS)
@@ -164,7 +179,7 @@ FN bool is_tail(uint ticket) { return ticket >= COLUMNS; }
 
 // The last tail has COLUMNS here, and does column 0.
 FN uint ring_place(uint ticket) {
-  return ticket % SEGMENTS * (COLUMNS / SEGMENTS) + ticket / SEGMENTS;
+  return ticket % SEGMENTS * SEGMENT + ticket / SEGMENTS;
 }
 
 #define EMPTY INT_MIN
@@ -174,7 +189,6 @@ FN global int *slot(global int *mailbox, uint column, uint index, int part) {
   return mailbox + column * SLOTS * WIDTH + index + part * WIDTH;
 }
 
-// Where a head says that it has read its column, which a tail will overwrite.
 FN global int *release_slot(global int *mailbox, uint segment, uint thread) {
   return slot(mailbox, COLUMNS, segment * UNITS + thread, 0);
 }
@@ -187,7 +201,7 @@ FN void send(global int *mailbox, uint ticket, uint thread, const long *carries)
                                       : (int) (carry >> 31);
     post(slot(mailbox, ring_place(ticket), thread, part) + chain * UNITS, max(value, EMPTY + 1));
   }
-  if (is_head(ticket)) post(release_slot(mailbox, ticket, thread), 0);
+  if (RELAY == 1 && is_head(ticket)) post(release_slot(mailbox, ticket, thread), 0);
 }
 
 FN void receive(global int *mailbox, uint ticket, uint thread, long *carries,
@@ -198,7 +212,7 @@ FN void receive(global int *mailbox, uint ticket, uint thread, long *carries,
   global int *first = slot(mailbox, place - 1, place == COLUMNS ? unit_of(before) : thread, 0) -
                       (wraps ? UNITS : 0);
   // A slot is emptied as it is read, and so before the next iteration can post to it.
-  int got[INNER_RADIX][SLOTS], release = is_tail(ticket) ? EMPTY : 0;
+  int got[INNER_RADIX][SLOTS], release = RELAY == 1 && is_tail(ticket) ? EMPTY : 0;
   FOR(chain, INNER_RADIX) FOR(part, SLOTS) got[chain][part] = EMPTY;
   for (uint tries = 1;; ++tries) {
     int found[INNER_RADIX][SLOTS];
@@ -230,11 +244,12 @@ FN void carry_column(global Cell *data, global Chain *chains, uint mode, uint mi
                      Stamps stamps, global Status *status) {
   const bool hands_over = HAND_OVER == 1 && mode == THROUGH;
   const uint column = !hands_over ? ticket : ticket == TICKETS - 1 ? 0 : ring_place(ticket);
+  const uint source = RELAY == 0 && hands_over && is_head(ticket) ? COLUMNS + ticket : column;
 
   Number v[POINTS] FRESH;
   const Place unit_place = places[min(thread, (uint) UNITS - 1)],
               column_place = places[UNITS + column];
-  if (mode != ENTER) load_points(v, data, column, thread);
+  if (mode != ENTER) load_points(v, data, source, thread);
   // The group's last task may still be using local memory.
   if (RESIDENT) sync_group();
   share_twiddles(shared, thread, roots, roots);
@@ -249,7 +264,7 @@ FN void carry_column(global Cell *data, global Chain *chains, uint mode, uint mi
     set_widths(&held, bits, shared);
     if (KEEPS_TWIDDLES) find_twiddles(&twiddles, shared, thread);
   } else {
-    await_points(v, data, column, thread, stamps.before, status);
+    await_points(v, data, source, thread, stamps.before, status);
     FOR(i, POINTS) if (holds_point(thread, i) && is_negative(thread, i)) v[i] = conjugate(v[i]);
     inward(v, &twiddles, shared, thread, -1);
     set_widths(&held, bits, shared);
@@ -267,6 +282,7 @@ FN void carry_column(global Cell *data, global Chain *chains, uint mode, uint mi
     // A new array, or what idle threads left in `v` would be kept alive.
     Number w[POINTS] FRESH;
     thread = forget(thread, &shared->zero);
+    await_repeats(data, column, thread, stamps.before, status);
     if (holds_unit(thread)) {
       held.first.phase = forget(held.first.phase, &shared->zero);
       if (hands_over) receive(mailbox, ticket, thread, carries, status);

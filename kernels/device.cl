@@ -66,10 +66,8 @@ FN uint take_ticket(global uint *counter, local uint *ticket) {
 
 #if RELAY
 #define SCOPE ".relaxed.gpu.global"
-#define VOLATILE volatile
 #else
 #define SCOPE ".global"
-#define VOLATILE
 #endif
 
 #if STREAMING
@@ -120,12 +118,32 @@ FN void write16(global long2 *at, long2 x, bool keep) {
   __asm__ volatile("st" SCOPE ".v2.b64 [%0], {%1, %2};" ::"l"(at), "l"(x.x), "l"(x.y));
 }
 
+#elif RELAY
+
+// Atomics have only four bytes. The second four hold the stamp, and so vouch for the others.
+FN long2 read16(global const long2 *at) {
+  global int *parts = (global int *) at;
+  const int stamped = atomic_or(parts + 1, 0);
+  mem_fence(CLK_GLOBAL_MEM_FENCE);
+  return as_long2(
+      (int4)(atomic_or(parts, 0), stamped, atomic_or(parts + 2, 0), atomic_or(parts + 3, 0)));
+}
+
+FN void write16(global long2 *at, long2 x, bool keep) {
+  global int *parts = (global int *) at;
+  atomic_xchg(parts, as_int4(x).s0);
+  atomic_xchg(parts + 2, as_int4(x).s2);
+  atomic_xchg(parts + 3, as_int4(x).s3);
+  mem_fence(CLK_GLOBAL_MEM_FENCE);
+  atomic_xchg(parts + 1, as_int4(x).s1);
+}
+
 #else
 
 FN long read8(global const long *at) { return *at; }
-FN long2 read16(global const VOLATILE long2 *at) { return *at; }
+FN long2 read16(global const long2 *at) { return *at; }
 FN void write8(global long *at, long x, bool keep) { *at = x; }
-FN void write16(global VOLATILE long2 *at, long2 x, bool keep) { *at = x; }
+FN void write16(global long2 *at, long2 x, bool keep) { *at = x; }
 
 #endif
 

@@ -11,12 +11,25 @@
 
 #define COLUMN_STEP (4 * TILE)
 
-// One column of padding keeps the distance between rows from being a power of two.
-#define ROW_STEP ((COLUMNS + 1) * 4)
+// The carry pass cuts the columns into SEGMENTS. A spare column for each follows the last, and an
+// odd count of those keeps the distance between rows from being a power of two.
+#define SEGMENT (COLUMNS / SEGMENTS)
+#define ROW_STEP ((COLUMNS + (SEGMENTS | 1)) * 4)
 
 // `corner` is 2 for the conjugate, plus 1 for the column's second line.
 FN uint cell(uint row, uint column, uint corner) {
   return row / TILE * (TILE * ROW_STEP) + column * COLUMN_STEP + row % TILE * 4 + corner;
+}
+
+// Two groups of the carry pass read a segment's first column, and one of them overwrites it. So the
+// pass before copies it to the spare column, for the other to read.
+//
+// `a` belongs `i * step` columns after the cell `at`, whose `column` is below `step`.
+FN void copy_if_first(global Cell *data, size_t at, uint column, uint step, int i, Number a) {
+  const uint to_first = (COLUMNS - i * step) % SEGMENT;
+  const size_t spare = at + (COLUMNS + column / SEGMENT - column) * COLUMN_STEP;
+  if (to_first < step && column % SEGMENT == to_first)
+    store(data, spare + (i * step + to_first) / SEGMENT * COLUMN_STEP, a, true);
 }
 
 // In a relay, the stamp on the cells that a task reads, and the one that it gives them.

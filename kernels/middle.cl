@@ -4,12 +4,12 @@
 #define PIECE_COLUMNS (COLUMNS / MIDDLE)
 
 // Threads take the cells of each row's first piece in the order of memory.
-typedef struct { uint row, at; } Task;
+typedef struct { uint row, column, at; } Task;
 
 FN Task task(uint id) {
   const uint row = id / (PIECE_COLUMNS * COLUMN_STEP) * TILE + id / 4 % TILE;
   const uint column = id / COLUMN_STEP % PIECE_COLUMNS;
-  const Task mine = {row, cell(row, column, id % 4)};
+  const Task mine = {row, column, cell(row, column, id % 4)};
   return mine;
 }
 
@@ -36,4 +36,5 @@ KERNEL void join(global Cell *data, global const Number *restrict twists) {
   JOIN(dft, MIDDLE)(v, -1);
   FOR(i, MIDDLE) v[i] = i == 0 ? settle(v[i]) : turn(v[i], twist(twists, mine.row, 1, i), -1);
   FOR(i, MIDDLE) store(data, mine.at + i * PIECE_COLUMNS * COLUMN_STEP, v[i], false);
+  FOR(i, MIDDLE) copy_if_first(data, mine.at, mine.column, PIECE_COLUMNS, i, v[i]);
 }

@@ -1,7 +1,8 @@
 // The relay: many iterations in one launch. A task is one row of a square pass, or one ticket of a
 // carry pass. Each cell is stamped with its pass's number modulo 4, and a task waits until all its
 // cells have the stamp of the pass before. The value is its own flag, so there are no fences, and a
-// task loads most of its cells while the pass before is still finishing.
+// task loads most of its cells while the pass before is still finishing. A task must wait for every
+// cell that it writes, even one whose value it does not need.
 //
 // If a pass's tasks all fit the device at once, there are RESIDENT groups, and each does the same
 // tasks in every pass, so it never sees a cell older than one that it has already read.
@@ -47,8 +48,8 @@ KERNEL void relay(global Cell *data, global int *mailbox, uint iterations, Subtr
                    carry_roots, places, UNIFORM_ADDRESS(steps), bits, fraction, mailbox,
                    &shared.carry, &worst, task, thread, stamps, status);
     }
-#if RESIDENT && !NVIDIA
-    // Standard OpenCL orders a group's own accesses only here. PoCL also miscompiles the loop
+#if !NVIDIA
+    // Standard OpenCL orders a group's own accesses only here. PoCL also miscompiles the kernel
     // unless both branches meet at a barrier.
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 #endif

@@ -16,9 +16,12 @@ FN uint cell_of(uint group, uint element) {
   return cell(row_of(group), column_of(group, element), 0x3120 >> element % 4 * 4 & 3);
 }
 
+// From one point of an outermost butterfly to the next.
+#define OUTER_COLUMNS (LENGTH / RADIX_0 / 2)
+
 FN size_t outer_cell(uint group, uint thread, int i) {
   return (size_t) cell_of(group, i / RADIX_0 * THREADS + thread) +
-         i % RADIX_0 * (LENGTH / RADIX_0 / 2 * COLUMN_STEP);
+         i % RADIX_0 * (OUTER_COLUMNS * COLUMN_STEP);
 }
 
 // A spectrum is kept in its group's own cells, in the order that the threads hold it.
@@ -54,8 +57,9 @@ FN void multiply_unit(Number *v, Number first_root, global const Cell *spectrum,
 // Starts loading what the group that will take this one's place needs. The rows of a tile are one
 // stretch of memory, of which each of their groups warms its share.
 FN void warm_row(global const Cell *data, Table twist, uint group, uint thread) {
+  const uint row = group + AHEAD, share = cell(row - row % TILE, 0, 0) + row % TILE * COLUMNS * 4;
   FOR(i, (COLUMNS + THREADS - 1) / THREADS)
-    warm_cell(data, (group + AHEAD) * ROW_STEP + min(i * THREADS + thread, (uint) COLUMNS) * 4);
+    warm_cell(data, share + min(i * THREADS + thread, (uint) COLUMNS - 1) * 4);
   if (thread < TWISTS) warm(twist + AHEAD * (1 + OWN_INVERSES) * TWISTS + thread);
 }
 
@@ -97,9 +101,14 @@ FN void square_row(global Cell *data, global Cell *spectrum, uint mode, Table ro
     sync_group();
   }
   outward(v, &twiddles, shared, thread, -1);
-  FOR(i, POINTS) if (holds_point(thread, i))
+  FOR(i, POINTS) if (holds_point(thread, i)) {
     store_point(data, outer_cell(group, thread, i), v[i], stamps.after,
                 MIDDLE == 1 && i % RADIX_0 == 0);
+#if MIDDLE == 1 && !RELAY
+    const uint first = i / RADIX_0 * THREADS + thread;
+    copy_if_first(data, cell_of(group, first), first / 4, OUTER_COLUMNS, i % RADIX_0, v[i]);
+#endif
+  }
 }
 
 #if !RELAY

@@ -102,8 +102,13 @@ impl Plan {
         if self.width() >= 256 && outer_step.is_multiple_of(4) { 4 } else { 2 }
     }
 
+    /// Of a number between passes, with one segment.
     pub fn data_bytes(&self) -> u64 {
-        u64::from(self.cells()) * u64::from(self.arithmetic.number_bytes())
+        self.segmented_bytes(1)
+    }
+
+    pub fn segmented_bytes(&self, segments: u32) -> u64 {
+        u64::from(self.cells(segments)) * u64::from(self.arithmetic.number_bytes())
     }
 
     /// Rows in memory, padded to whole tiles.
@@ -115,9 +120,9 @@ impl Plan {
         2 * self.width() * self.lines()
     }
 
-    /// Numbers in memory between passes, padding included.
-    pub fn cells(&self) -> u32 {
-        self.rows() * (self.columns() + 1) * 4
+    /// Numbers in memory between passes, with the spare columns of kernels/layout.cl.
+    pub fn cells(&self, segments: u32) -> u32 {
+        self.rows() * (self.columns() + (segments | 1)) * 4
     }
 
     pub fn transform(&self) -> Transform {
@@ -131,7 +136,7 @@ impl Plan {
             && self.square.fits(arithmetic, limits)
             && (self.middle == 1 || arithmetic.radices().contains(&self.middle))
             && u64::from(self.width()) * u64::from(self.lines()) <= 1 << 27
-            && self.data_bytes() <= limits.buffer_bytes
+            && self.segmented_bytes(self.segments(limits)) <= limits.buffer_bytes
             // Exact roots of odd order are real, so conjugation would not pair the rows.
             && (arithmetic == Arithmetic::Fp64
                 || self.width().is_power_of_two() && 63_u32.is_multiple_of(odd_part(self.lines())))

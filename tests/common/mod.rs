@@ -4,6 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::LazyLock;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -16,6 +17,21 @@ pub const LLTEST: &str = env!("CARGO_BIN_EXE_lltest");
 /// The residues of M9973, which is composite.
 pub const PRP_9973: &str = "36ea61ae9ebcde07";
 pub const LL_9973: &str = "18157db4bc99e72a";
+
+/// faulty.c, compiled.
+pub static FAULTY_LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let built = tempfile::NamedTempFile::new_in(folder).unwrap().into_temp_path();
+    let mut cc = Command::new("cc");
+    cc.args(["-shared", "-fPIC", "-O1", "-Wall", "-Wextra", "-Werror", "-o"]).arg(&built);
+    cc.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/common/faulty.c"));
+    assert!(
+        cc.args(["-Wl,--no-as-needed", "-l:libOpenCL.so.1", "-ldl"]).status().unwrap().success()
+    );
+    let library = folder.join("libfaulty.so");
+    built.persist(&library).unwrap();
+    library
+});
 
 /// A run directory, removed when it is dropped.
 pub struct Dir(TempDir);

@@ -1,4 +1,4 @@
-//! lltest against drivers that crash, hang, refuse and lie: PoCL behind faulty.c.
+//! lltest against drivers that crash, hang, refuse and lie: PoCL behind common/faulty.c.
 
 mod cache;
 #[path = "../common/mod.rs"]
@@ -9,30 +9,14 @@ mod selftest;
 mod supervision;
 
 use std::fs;
-use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
 
-use common::{Dir, Ran, Running};
-
-static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
-    let built = tempfile::NamedTempFile::new_in(folder).unwrap().into_temp_path();
-    let mut cc = Command::new("cc");
-    cc.args(["-shared", "-fPIC", "-O1", "-Wall", "-Wextra", "-Werror", "-o"]).arg(&built);
-    cc.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/drivers/faulty.c"));
-    assert!(
-        cc.args(["-Wl,--no-as-needed", "-l:libOpenCL.so.1", "-ldl"]).status().unwrap().success()
-    );
-    let library = folder.join("libfaulty.so");
-    built.persist(&library).unwrap();
-    library
-});
+use common::{Dir, FAULTY_LIBRARY, Ran, Running};
 
 /// lltest with `args` on the faulty library. `settings` are its variables, less their `FAULTY_`.
 fn command(dir: &Dir, settings: &str, args: &str) -> Command {
     let mut command = dir.command(args);
-    command.env("OPENCL_DYLIB_PATH", &*LIBRARY).env("LLTEST_CACHE", dir.join("cache"));
+    command.env("OPENCL_DYLIB_PATH", &*FAULTY_LIBRARY).env("LLTEST_CACHE", dir.join("cache"));
     for setting in settings.split_whitespace() {
         let (name, value) = setting.split_once('=').unwrap();
         command.env(format!("FAULTY_{name}"), value);

@@ -1,27 +1,38 @@
-//! The kernels under Oclgrind, on one thread, and on Mesa's rusticl, which has no FP64. A process
-//! loads one OpenCL library, so each test runs an ignored one of this binary in a new process.
+//! The kernels under Oclgrind, on one thread, with a late thread, and on Mesa's rusticl, which has
+//! no FP64. A process loads one OpenCL library, so each test runs an ignored one of this binary in
+//! a new process.
 
 use std::env;
 use std::process::Command;
 
 use lltest::engine::{Engine, Reg};
-use lltest::plan::{Plan, Relay};
+use lltest::plan::Relay;
 use lltest::residue::Residue;
 
-use crate::common::{Dir, Running};
+use crate::common::{Dir, FAULTY_LIBRARY, Running};
 use crate::conformance::Way::{HandOver, Plain, Relayed};
 use crate::conformance::{Case, check_many_steps, check_random, conform, device, open, range_ends};
 
 const OCLGRIND_LIBRARY: &str = "/usr/lib/oclgrind/liboclgrind-rt.so";
 
+const SMALL_RELAY: Case =
+    ("fp64:3x2/8/8/96:1:2x4x2/8/16/96", Relayed(Relay::OneTaskEach, 2), false);
+
 /// Idle threads, several rounds, split numbers, an odd radix, the middle pass, and every way to run.
-const TINY_CASES: [Case; 5] = [
+const TINY_CASES: [Case; 7] = [
     ("fp64:3x2/4/8/96:1:2x2x2/8/16/96", HandOver(2), false),
     ("fp64:2x3x2x2/16/4/96:3:2x2/4/8/96", Plain, true),
     ("fp64:3x2/4/8/96:1:2x2x2/4/16/96", Relayed(Relay::Resident(1), 2), false),
+    SMALL_RELAY,
+    ("fp64:2x2/4/8/96:2:2x2x2/4/8/96", HandOver(4), true),
     ("ntt:2x4x2/8/8/80:1:3x2/4/4/80", HandOver(1), true),
     ("ntt:2x2/4/8/80:2:2x2/4/8/80", Plain, true),
 ];
+
+/// PoCL's names for its count of threads, before release 4 and since.
+fn pocl_threads(count: &str) -> [(&str, &str); 2] {
+    [("POCL_MAX_PTHREAD_COUNT", count), ("POCL_CPU_MAX_CU_COUNT", count)]
+}
 
 fn run_ignored(dir: &Dir, name: &str, set_up: impl Fn(&mut Command) -> &mut Command) {
     let mut command = dir.program(env::current_exe().unwrap().to_str().unwrap());
@@ -37,24 +48,6 @@ fn inside_oclgrind() {
     check_random(&mut open(case, range_ends(case)[1]));
 }
 
-/// Whether a report is of a segment's head reading a cell that a tail then writes. A mailbox slot
-/// orders the two, but Oclgrind knows of no order between work-groups.
-fn is_ordered_by_a_release(report: &str, (plan, way, _): Case) -> bool {
-    let (HandOver(segments) | Relayed(_, segments)) = way else { return false };
-    let address = report.strip_prefix("Read-write data race at global memory address 0x");
-    let Some((address, details)) = address.and_then(|rest| rest.split_once('\n')) else {
-        return false;
-    };
-    // The top 16 bits number the buffer. Exact numbers keep a second part after all the first.
-    let (plan, byte): (Plan, _) =
-        (plan.parse().unwrap(), u64::from_str_radix(address, 16).unwrap());
-    let (byte, first_parts) = ((byte & 0xffff_ffff) as u32, 16 * plan.cells());
-    let cell = byte.checked_sub(first_parts).map_or(byte / 16, |second| second / 8);
-    let column = cell / (4 * plan.tile()) % (plan.columns() + 1);
-    details.trim_start().starts_with("Kernel: carry\n")
-        && column.is_multiple_of(plan.columns() / segments)
-}
-
 /// Each case has a process and a log of its own, since every context starts the log afresh.
 #[test]
 fn oclgrind_finds_no_race_or_overrun() {
@@ -68,12 +61,9 @@ fn oclgrind_finds_no_race_or_overrun() {
                 .env("OCLGRIND_LOG", dir.join("log"))
                 .env("CASE", index.to_string())
         });
-        // Oclgrind exits with 0 whatever it finds. A blank line comes before each report.
+        // Oclgrind exits with 0 whatever it finds.
         assert!(dir.join("log").exists());
-        let log = dir.read("log");
-        for report in log.split("\n\n").map(str::trim).filter(|report| !report.is_empty()) {
-            assert!(is_ordered_by_a_release(report, case), "{}: {report}", case.0);
-        }
+        assert_eq!(dir.read("log"), "", "{}", case.0);
     }
 }
 
@@ -94,14 +84,36 @@ fn inside_one_thread() {
 
 #[test]
 fn a_resident_relay_conforms_and_gives_up_if_its_groups_cannot_all_run() {
-    let settings = [
-        // PoCL's name for its count of threads, before release 4 and since.
-        ("POCL_MAX_PTHREAD_COUNT", "1"),
-        ("POCL_CPU_MAX_CU_COUNT", "1"),
-        // Release 5's usual method cannot compile a loop whose branches have barriers.
-        ("POCL_WORK_GROUP_METHOD", "cbs"),
-    ];
-    run_ignored(&Dir::new(), "inside_one_thread", |command| command.envs(settings));
+    run_ignored(&Dir::new(), "inside_one_thread", |command| {
+        // PoCL 5's usual method cannot compile a loop whose branches have barriers.
+        command.envs(pocl_threads("1")).env("POCL_WORK_GROUP_METHOD", "cbs")
+    });
+}
+
+/// Holds back the last thread of a launch's first group in each of a relay's loads and stores.
+const DAWDLE: &str = "
+    static inline __attribute__((always_inline)) void dawdle(void) {
+      const bool is_late = get_group_id(0) == 0 && get_local_id(0) == get_local_size(0) - 1;
+      for (volatile int i = 0; i < is_late << 22; ++i) {}
+      mem_fence(CLK_GLOBAL_MEM_FENCE);
+    }
+    #undef mem_fence
+    #define mem_fence(flags) dawdle()
+";
+
+#[test]
+#[ignore = "run by a_relay_waits_for_a_late_thread"]
+fn inside_late_thread() {
+    check_random(&mut open(SMALL_RELAY, range_ends(SMALL_RELAY)[1]));
+}
+
+/// That thread writes the first row's conjugates, of which the carry pass uses none.
+#[test]
+fn a_relay_waits_for_a_late_thread() {
+    run_ignored(&Dir::new(), "inside_late_thread", |command| {
+        command.envs(pocl_threads("2"));
+        command.env("OPENCL_DYLIB_PATH", &*FAULTY_LIBRARY).env("FAULTY_PRELUDE", DAWDLE)
+    });
 }
 
 fn on_rusticl(command: &mut Command) -> &mut Command {

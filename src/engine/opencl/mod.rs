@@ -108,7 +108,7 @@ impl OpenCl {
             registers: HashMap::new(),
             spare_register: None,
             data: Vec::new(),
-            data_len: plan.data_bytes() as usize / 8,
+            data_len: plan.segmented_bytes(variant.segments) as usize / 8,
             pace: Pace { batch, queued: 0, previous: None, last_wait: NAP },
             queue,
         })

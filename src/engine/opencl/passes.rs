@@ -248,7 +248,8 @@ pub fn prepare(
         let (program, threads) = carry()?;
         let kernel = |name| queue.kernel(&program, name, threads);
         let carry_slots = plan.words() / CHAIN * (1 + u32::from(variant.wide_carry));
-        let slots = (carry_slots + variant.segments * plan.carry.units()).div_ceil(2) as usize;
+        let release_slots = variant.relay.map_or(0, |_| variant.segments * plan.carry.units());
+        let slots = (carry_slots + release_slots).div_ceil(2) as usize;
         let carry = CarryPass {
             carry: kernel("carry")?,
             add: kernel("add_registers")?,

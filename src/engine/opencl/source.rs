@@ -170,14 +170,14 @@ pub fn source(plan: &Plan, variant: Variant, pass: Pass) -> Source {
     defines.set("THREADS", threads);
     defines.set("LINES", plan.lines());
     defines.set("TILE", plan.tile());
-    defines.set("CELLS", plan.cells());
+    defines.set("SEGMENTS", variant.segments);
+    defines.set("CELLS", plan.cells(variant.segments));
     defines.set("WIDTH", plan.width());
     defines.set("ROWS", plan.rows());
     defines.set("MIDDLE", plan.middle);
     if matches!(pass, Pass::Carry | Pass::Relay) {
         defines.set("WORDS", format!("{}u", plan.words()));
         defines.flag("HAND_OVER", variant.hand_over);
-        defines.set("SEGMENTS", variant.segments);
         defines.flag("WIDE_CARRY", variant.wide_carry);
     }
     let mut radices: Vec<u32> = shapes.iter().flat_map(|shape| shape.radices.clone()).collect();

@@ -14,6 +14,7 @@
 // Another device:
 //   FAULTY_DRIVER    the driver's version
 //   FAULTY_GPU       it is a GPU
+//   FAULTY_PRELUDE   it compiles this text before each program's
 //   FAULTY_NO_FP64   it has no FP64
 //   FAULTY_THREADS, FAULTY_LOCAL_BYTES, FAULTY_BUFFER_BYTES    its limits, which are enforced
 //   FAULTY_FIRST     another platform comes first, which is `empty` or has a `cpu`
@@ -102,6 +103,12 @@ Handle clCreateProgramWithSource(Handle context, unsigned count, const char **te
     char *text = strndup(texts[i], lengths ? lengths[i] : SIZE_MAX);
     source_seen |= strstr(text, getenv("FAULTY_SOURCE")) != NULL;
     free(text);
+  }
+  const char *prelude = getenv("FAULTY_PRELUDE");
+  if (prelude && count == 1) {
+    const char *both[] = {prelude, texts[0]};
+    const size_t both_lengths[] = {0, lengths ? lengths[0] : 0};
+    return REAL(clCreateProgramWithSource)(context, 2, both, both_lengths, status);
   }
   return REAL(clCreateProgramWithSource)(context, count, texts, lengths, status);
 }
