@@ -4,6 +4,7 @@
 
 use std::env;
 use std::process::Command;
+use std::thread;
 
 use lltest::engine::{Engine, Reg};
 use lltest::plan::Relay;
@@ -113,6 +114,23 @@ fn a_relay_waits_for_a_late_thread() {
     run_ignored(&Dir::new(), "inside_late_thread", |command| {
         command.envs(pocl_threads("2"));
         command.env("OPENCL_DYLIB_PATH", &*FAULTY_LIBRARY).env("FAULTY_PRELUDE", DAWDLE)
+    });
+}
+
+#[test]
+#[ignore = "run by threads_may_list_devices_at_once"]
+fn inside_fresh_driver() {
+    let threads: Vec<_> = (0..8).map(|_| thread::spawn(|| device().info.name)).collect();
+    for thread in threads {
+        assert_eq!(thread.join().unwrap(), device().info.name);
+    }
+}
+
+#[test]
+fn threads_may_list_devices_at_once() {
+    run_ignored(&Dir::new(), "inside_fresh_driver", |command| {
+        // To sort several platforms, the loader would start their drivers up itself.
+        command.env("OCL_ICD_PLATFORM_SORT", "none")
     });
 }
 

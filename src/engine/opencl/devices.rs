@@ -1,5 +1,7 @@
 //! Finding devices, and asking them what they are.
 
+use std::sync::{Mutex, PoisonError};
+
 use cl3::error_codes::DLOPEN_RUNTIME_LOAD_FAILED;
 use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU};
 use opencl3::platform::{Platform, get_platforms};
@@ -21,7 +23,10 @@ pub struct Device {
 impl Device {
     /// Every usable device. Platforms that are empty or broken are passed over.
     pub fn all() -> Result<Vec<Self>> {
+        // While one thread starts PoCL up, another finds no device there, or crashes.
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         activity::during("listing devices", || {
+            let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
             let platforms = match get_platforms() {
                 Err(error) if error.0 == DLOPEN_RUNTIME_LOAD_FAILED => {
                     return Err(missing("OpenCL is not installed", "ocl-icd-libopencl1 and "));
