@@ -54,6 +54,11 @@ impl Request {
         }
     }
 
+    /// Whether a tuning is worth its 20 seconds: from about seven minutes of the fastest GPUs' work.
+    pub fn repays_tuning(&self, iterations: u64) -> bool {
+        iterations as f64 * f64::from(self.exponent.get()) >= 4e14
+    }
+
     pub(super) fn find_device(&self) -> Result<Device> {
         let mut device = find_device(&self.device)?;
         device.profile = device.profile.like(self.like);

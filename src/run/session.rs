@@ -23,10 +23,6 @@ pub const SAVE_EVERY: Duration = Duration::from_secs(300);
 /// How long a test goes on without its folder, which may come back, as a network's disk does.
 const LONGEST_ABSENCE: Duration = Duration::from_secs(900);
 
-/// Tuning repays its 20 seconds from about this many iterations times bits: seven minutes of the
-/// fastest GPUs' work.
-const WORTH_TUNING: f64 = 4e14;
-
 /// Runs `job` from `checkpoint` to its end, or for [`Settings::iters`] iterations, and gives the
 /// checkpoint there, which has no tip. Retiring the checkpoints is left to the caller.
 pub fn run(
@@ -46,7 +42,7 @@ pub fn run(
     }
     settings.keep_up(lease, checkpoint.processor(), job.end() - start);
     lease.request.longer_than = checkpoint.longer_than;
-    lease.request.tune = (goal - start) as f64 * f64::from(job.exponent.get()) >= WORTH_TUNING;
+    lease.request.tune = lease.request.repays_tuning(goal - start);
     thread::scope(|scope| {
         Session {
             job,

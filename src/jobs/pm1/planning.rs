@@ -22,9 +22,6 @@ use crate::residue::{Exponent, Residue};
 const TIMING: f64 = 0.05;
 const WORTH_TIMING: f64 = 5.0;
 
-/// From this exponent the queue's jobs repay a tuning, since a test or more P-1 will follow.
-const WORTH_TUNING: u32 = 20_000_000;
-
 /// What stage 1's engine has told of the device.
 pub struct Survey {
     info: EngineInfo,
@@ -251,7 +248,8 @@ impl Pm1 {
             head.ran_on.inspect(|&ran_on| site.settings.keep_up(lease, ran_on, left));
         }
         lease.request.triples = true;
-        lease.request.tune = site.source.is_some() && p.get() >= WORTH_TUNING;
+        // In the queue, a test or as much P-1 will follow.
+        lease.request.tune = site.source.is_some() && lease.request.repays_tuning(p.into());
         let mut survey = lease.persist(|calculator| Survey::new(calculator.engine, site))?;
         survey.time_stage_2(wish, site, lease)?;
         let costs = survey.costs();
