@@ -49,18 +49,20 @@ fn the_smallest_rows_match() {
     assert_eq!(check_rows(EngineKind::Ntt, |p, iteration| p == 22679 && iteration <= 1000), 4);
 }
 
-/// `EXPONENTS=a,b` narrows it down, so that several processes can share the table.
+/// `EXPONENTS=a,b`, `ENGINES=ntt` and `MOST_ITERATIONS=1000` narrow it down, so that several
+/// processes can share the table.
 #[test]
 #[ignore = "needs a GPU, for some minutes"]
 fn every_row_matches() {
-    let only = env::var("EXPONENTS").ok();
-    let chosen =
-        |p: u64| only.as_ref().is_none_or(|list| list.split(',').any(|item| item == p.to_string()));
-    // Above 400M, the rows of 10,000 iterations would take as long as all the others.
-    let is_quick = |p, iteration| p < 400_000_000 || iteration < 10_000;
+    let allows = |name, item: String| {
+        env::var(name).ok().is_none_or(|list| list.split(',').any(|allowed| allowed == item))
+    };
+    let most = env::var("MOST_ITERATIONS").map_or(u64::MAX, |most| most.parse().unwrap());
     for kind in [EngineKind::Fp64, EngineKind::Ntt] {
-        let rows = check_rows(kind, |p, iteration| chosen(p) && is_quick(p, iteration));
-        assert!(rows > 0);
-        eprintln!("{kind}: {rows} rows match");
+        if allows("ENGINES", kind.to_string()) {
+            let rows = check_rows(kind, |p, k| allows("EXPONENTS", p.to_string()) && k <= most);
+            assert!(rows > 0);
+            eprintln!("{kind}: {rows} rows match");
+        }
     }
 }
