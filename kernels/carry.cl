@@ -38,16 +38,21 @@ FN size_t outer_cell(uint column, uint thread, int i) {
                                 : (size_t) cell(low, column, thread % 2) + distance;
 }
 
+FN Stay outer_stay(uint column, int i, bool writes) {
+  const int band = min(i % RADIX_0, RADIX_0 - 1 - i % RADIX_0);
+  return (RELAY ? band * OUTER_STEP < PINNED_ROWS : writes && band == 0) ? PINNED : BRIEF;
+}
+
 FN void store_points(Number *v, global Cell *data, uint column, uint thread, uint stamp) {
   FOR(i, POINTS) if (holds_point(thread, i)) {
     const size_t at = outer_cell(column, thread, i);
     const uint start = i % RADIX_0 * OUTER_STEP;
     const Number value = is_negative(thread, i) ? conjugate(v[i]) : v[i];
-    store_point(data, at, value, stamp, i % RADIX_0 == 0 || i % RADIX_0 == RADIX_0 - 1);
+    store_point(data, at, value, stamp, outer_stay(column, i, true));
     const bool first_row = i == 0 && thread < 2;
     const bool last_row = start <= WIDTH / 2 && start + OUTER_STEP > WIDTH / 2 &&
                           start + low_frequency(thread, i) == WIDTH / 2;
-    if (first_row || last_row) store_point(data, at ^ 2, conjugate(value), stamp, false);
+    if (first_row || last_row) store_point(data, at ^ 2, conjugate(value), stamp, BRIEF);
   }
 }
 
@@ -57,9 +62,7 @@ FN void await_repeats(global const Cell *data, uint column, uint thread, uint st
                       global Status *status) {
 #if RELAY
   const size_t at = cell(thread < 2 ? WIDTH / 2 : 0, column, thread);
-  if (thread < 4)
-    for (uint tries = 1; stamp_difference(load(data, at), stamp) & STAMP_BITS; ++tries)
-      if (gives_up(tries, status)) break;
+  if (thread < 4) awaited(load(data, at, BRIEF), data, at, stamp, status);
 #endif
 }
 
@@ -196,31 +199,30 @@ FN uint ring_place(uint ticket) {
 #define EMPTY INT_MIN
 #define SLOTS (1 + WIDE_CARRY)
 
-FN global int *slot(global int *mailbox, uint column, uint index, int part) {
-  return mailbox + column * SLOTS * WIDTH + index + part * WIDTH;
+FN global int *slot(global Status *status, uint column, uint index, int part) {
+  return (global int *) (status + 1) + column * SLOTS * WIDTH + index + part * WIDTH;
 }
 
-FN global int *release_slot(global int *mailbox, uint segment, uint thread) {
-  return slot(mailbox, COLUMNS, segment * UNITS + thread, 0);
+FN global int *release_slot(global Status *status, uint segment, uint thread) {
+  return slot(status, COLUMNS, segment * UNITS + thread, 0);
 }
 
-FN void send(global int *mailbox, uint ticket, uint thread, const long *carries) {
+FN void send(uint ticket, uint thread, const long *carries, global Status *status) {
   FOR(chain, INNER_RADIX) FOR(part, SLOTS) {
     const long carry = carries[chain];
     const int value = WIDE_CARRY == 0 ? (int) carry
                       : part == 0     ? (int) carry & INT_MAX
                                       : (int) (carry >> 31);
-    post(slot(mailbox, ring_place(ticket), thread, part) + chain * UNITS, max(value, EMPTY + 1));
+    post(slot(status, ring_place(ticket), thread, part) + chain * UNITS, max(value, EMPTY + 1));
   }
-  if (RELAY == 1 && is_head(ticket)) post(release_slot(mailbox, ticket, thread), 0);
+  if (RELAY == 1 && is_head(ticket)) post(release_slot(status, ticket, thread), 0);
 }
 
-FN void receive(global int *mailbox, uint ticket, uint thread, long *carries,
-                global Status *status) {
+FN void receive(uint ticket, uint thread, long *carries, global Status *status) {
   // Column 0 follows the last column of the point before, and point 0 follows the last.
   const uint place = ring_place(ticket), before = (unit_frequency(thread) + UNITS - 1) % UNITS;
   const bool wraps = place == COLUMNS && thread == 0;
-  global int *first = slot(mailbox, place - 1, place == COLUMNS ? unit_of(before) : thread, 0) -
+  global int *first = slot(status, place - 1, place == COLUMNS ? unit_of(before) : thread, 0) -
                       (wraps ? UNITS : 0);
   // A slot is emptied as it is read, and so before the next iteration can post to it.
   int got[INNER_RADIX][SLOTS], release = RELAY == 1 && is_tail(ticket) ? EMPTY : 0;
@@ -232,7 +234,7 @@ FN void receive(global int *mailbox, uint ticket, uint thread, long *carries,
       found[chain][part] = atomic_xchg(mine, EMPTY);
     }
     if (release == EMPTY)
-      release = atomic_xchg(release_slot(mailbox, (ticket + 1) % SEGMENTS, thread), EMPTY);
+      release = atomic_xchg(release_slot(status, (ticket + 1) % SEGMENTS, thread), EMPTY);
     int least = release;
     FOR(chain, INNER_RADIX) FOR(part, SLOTS) {
       got[chain][part] = max(got[chain][part], found[chain][part]);
@@ -246,18 +248,19 @@ FN void receive(global int *mailbox, uint ticket, uint thread, long *carries,
 
 // ---- The kernel
 
-// `places` has each unit's first word, then the distance to each column. Only going THROUGH has
-// segments; otherwise a ticket is its column. A barrier follows the update of `worst`.
+// After the roots, the table has the place of each unit's first word, then the distance to each
+// column. Only going THROUGH has segments; otherwise a ticket is its column. A barrier follows the
+// update of `worst`.
 FN void carry_column(global Cell *data, global Chain *chains, uint mode, uint minus_word,
-                     uint minus_bit, Table roots, global const Place *places,
-                     UNIFORM_POINTER(Steps) steps, uint bits, uint fraction, global int *mailbox,
-                     local Shared *shared, local uint *worst, uint ticket, uint thread,
-                     Stamps stamps, global Status *status) {
+                     uint minus_bit, Table roots, UNIFORM_POINTER(Steps) steps, uint bits,
+                     uint fraction, local Shared *shared, local uint *worst, uint ticket,
+                     uint thread, Stamps stamps, global Status *status) {
   const bool hands_over = HAND_OVER == 1 && mode == THROUGH;
   const uint column = !hands_over ? ticket : ticket == TICKETS - 1 ? 0 : ring_place(ticket);
   const uint source = RELAY == 0 && hands_over && is_head(ticket) ? COLUMNS + ticket : column;
 
   Number v[POINTS] FRESH;
+  global const Place *places = (global const Place *) (roots + ROOTS);
   const Place unit_place = places[min(thread, (uint) UNITS - 1)],
               column_place = places[UNITS + column];
   if (mode != ENTER) load_points(v, data, source, thread);
@@ -285,7 +288,7 @@ FN void carry_column(global Cell *data, global Chain *chains, uint mode, uint mi
       const bool triples = TRIPLES == 1 && minus_word == WORDS, is_short = sizeof(Word) == 4;
       atomic_max(worst, round_words(v, words, carries, held, triples && is_short ? 3 : 1));
       if (triples && !is_short) triple(words, carries, held);
-      if (hands_over && !is_tail(ticket)) send(mailbox, ticket, thread, carries);
+      if (hands_over && !is_tail(ticket)) send(ticket, thread, carries, status);
       subtract(words, column, thread, minus_word, minus_bit);
       if (mode == LEAVE) store_chains(chains, column, thread, words, carries);
     }
@@ -300,7 +303,7 @@ FN void carry_column(global Cell *data, global Chain *chains, uint mode, uint mi
     await_repeats(data, column, thread, stamps.before, status);
     if (holds_unit(thread)) {
       held.first.phase = forget(held.first.phase, &shared->zero);
-      if (hands_over) receive(mailbox, ticket, thread, carries, status);
+      if (hands_over) receive(ticket, thread, carries, status);
       take_carries(words, carries, held);
       weigh_words(w, words, held);
     }
@@ -312,9 +315,8 @@ FN void carry_column(global Cell *data, global Chain *chains, uint mode, uint mi
 
 #if !RELAY
 KERNEL void carry(global Cell *data, global Chain *chains, uint mode, uint minus_word,
-                  uint minus_bit, Table restrict roots, global const Place *restrict places,
-                  UNIFORM_ARGUMENT(Steps) steps, uint bits, uint fraction, global int *mailbox,
-                  global Status *status) {
+                  uint minus_bit, Table restrict table, UNIFORM_ARGUMENT(Steps) steps, uint bits,
+                  uint fraction, global Status *status) {
   local Shared shared;
   local uint worst, group_ticket;
   const uint thread = get_local_id(0);
@@ -322,8 +324,8 @@ KERNEL void carry(global Cell *data, global Chain *chains, uint mode, uint minus
       HAND_OVER ? take_ticket(&status->next_ticket, &group_ticket) : get_group_id(0);
   if (thread == 0) worst = 0;
   const Stamps none = {0, 0};
-  carry_column(data, chains, mode, minus_word, minus_bit, roots, places, UNIFORM_ADDRESS(steps),
-               bits, fraction, mailbox, &shared, &worst, ticket, thread, none, status);
+  carry_column(data, chains, mode, minus_word, minus_bit, table, UNIFORM_ADDRESS(steps), bits,
+               fraction, &shared, &worst, ticket, thread, none, status);
   if (thread == 0) atomic_max(&status->worst, worst);
 }
 #endif

@@ -32,6 +32,12 @@ FN uint sliced_task(void) {
 
 FN void sync_warp(void) { __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
 
+// Waits for this thread's half of the group, which has `threads` threads in whole warps.
+FN void sync_side(uint threads) {
+  if (get_local_id(0) < threads) __asm__ volatile("bar.sync 1, %0;" ::"r"(threads) : "memory");
+  else __asm__ volatile("bar.sync 2, %0;" ::"r"(threads) : "memory");
+}
+
 // The low `bits` bits of x, as a signed number.
 FN int sign_extended(int x, uint bits) {
   int extended;
@@ -41,13 +47,14 @@ FN int sign_extended(int x, uint bits) {
 
 #else
 
-#define KERNEL kernel __attribute__((reqd_work_group_size(THREADS, 1, 1)))
+#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_THREADS, 1, 1)))
 
 #define UNIFORM_ARGUMENT(Type) constant Type *
 #define UNIFORM_POINTER(Type) constant Type *
 #define UNIFORM_ADDRESS(argument) argument
 
 FN void sync_warp(void) { sync_group(); }
+FN void sync_side(uint threads) { sync_group(); }
 
 FN int sign_extended(int x, uint bits) { return (int) ((uint) x << (32 - bits)) >> (32 - bits); }
 
@@ -65,18 +72,20 @@ FN uint take_ticket(global uint *counter, local uint *ticket) {
 
 // ---- Memory
 //
-// When a number is larger than the cache, it is STREAMING: each pass asks the cache to `keep` only
-// what the next will read first. In a RELAY, groups read what others write in the same launch, 16
-// indivisible bytes at a time. A mailbox slot passes one int between groups.
+// When a number is larger than the cache, it is STREAMING: each access tells the cache how long the
+// cell should stay. In a RELAY, groups read what others write in the same launch, 16 indivisible
+// bytes at a time. A mailbox slot passes one int between groups.
+
+typedef enum { BRIEF, USUAL, PINNED } Stay;
 
 #if STREAMING
 
-// A relay starts on the next pass early, and is faster for keeping nothing.
-FN ulong policy(bool keep) {
-  ulong last, first;
-  __asm__("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(last));
-  __asm__("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(first));
-  return RELAY == 0 && keep ? last : first;
+FN ulong policy(Stay stay) {
+  ulong brief, usual, pinned;
+  __asm__("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(brief));
+  __asm__("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(usual));
+  __asm__("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(pinned));
+  return stay == BRIEF ? brief : stay == USUAL ? usual : pinned;
 }
 
 #define HINT ".L2::cache_hint"
@@ -84,7 +93,7 @@ FN ulong policy(bool keep) {
 
 #else
 
-FN ulong policy(bool keep) { return 0; }
+FN ulong policy(Stay stay) { return 0; }
 
 #define HINT ""
 #define POLICY(operand) ""
@@ -94,53 +103,53 @@ FN ulong policy(bool keep) { return 0; }
 #if RELAY && NVIDIA
 
 // Only as one 128-bit value are 16 bytes indivisible.
-FN long2 read16(global const long2 *at) {
+FN long2 read16(global const long2 *at, Stay stay) {
   long x, y;
   __asm__ volatile("{ .reg .b128 v; ld.relaxed.gpu.global" HINT ".b128 v, [%2]" POLICY("%3") ";"
                    "  mov.b128 {%0, %1}, v; }"
                    : "=l"(x), "=l"(y)
-                   : "l"(at), "l"(policy(false)));
+                   : "l"(at), "l"(policy(stay)));
   return (long2)(x, y);
 }
 
-FN void write16(global long2 *at, long2 x, bool keep) {
+FN void write16(global long2 *at, long2 x, Stay stay) {
   __asm__ volatile("{ .reg .b128 v; mov.b128 v, {%1, %2};"
                    "  st.relaxed.gpu.global" HINT ".b128 [%0], v" POLICY("%3") "; }" ::"l"(at),
-                   "l"(x.x), "l"(x.y), "l"(policy(keep)));
+                   "l"(x.x), "l"(x.y), "l"(policy(stay)));
 }
 
 #elif STREAMING
 
-FN long read8(global const long *at) {
+FN long read8(global const long *at, Stay stay) {
   long x;
   __asm__ volatile("ld.global.L2::cache_hint.b64 %0, [%1], %2;"
                    : "=l"(x)
-                   : "l"(at), "l"(policy(false)));
+                   : "l"(at), "l"(policy(stay)));
   return x;
 }
 
-FN long2 read16(global const long2 *at) {
+FN long2 read16(global const long2 *at, Stay stay) {
   long x, y;
   __asm__ volatile("ld.global.L2::cache_hint.v2.b64 {%0, %1}, [%2], %3;"
                    : "=l"(x), "=l"(y)
-                   : "l"(at), "l"(policy(false)));
+                   : "l"(at), "l"(policy(stay)));
   return (long2)(x, y);
 }
 
-FN void write8(global long *at, long x, bool keep) {
+FN void write8(global long *at, long x, Stay stay) {
   __asm__ volatile("st.global.L2::cache_hint.b64 [%0], %1, %2;" ::"l"(at), "l"(x),
-                   "l"(policy(keep)));
+                   "l"(policy(stay)));
 }
 
-FN void write16(global long2 *at, long2 x, bool keep) {
+FN void write16(global long2 *at, long2 x, Stay stay) {
   __asm__ volatile("st.global.L2::cache_hint.v2.b64 [%0], {%1, %2}, %3;" ::"l"(at), "l"(x.x),
-                   "l"(x.y), "l"(policy(keep)));
+                   "l"(x.y), "l"(policy(stay)));
 }
 
 #elif RELAY
 
 // Atomics have only four bytes. The second four hold the stamp, and so vouch for the others.
-FN long2 read16(global const long2 *at) {
+FN long2 read16(global const long2 *at, Stay stay) {
   global int *parts = (global int *) at;
   const int stamped = atomic_or(parts + 1, 0);
   mem_fence(CLK_GLOBAL_MEM_FENCE);
@@ -148,7 +157,7 @@ FN long2 read16(global const long2 *at) {
       (int4)(atomic_or(parts, 0), stamped, atomic_or(parts + 2, 0), atomic_or(parts + 3, 0)));
 }
 
-FN void write16(global long2 *at, long2 x, bool keep) {
+FN void write16(global long2 *at, long2 x, Stay stay) {
   global int *parts = (global int *) at;
   atomic_xchg(parts, as_int4(x).s0);
   atomic_xchg(parts + 2, as_int4(x).s2);
@@ -159,10 +168,10 @@ FN void write16(global long2 *at, long2 x, bool keep) {
 
 #else
 
-FN long read8(global const long *at) { return *at; }
-FN long2 read16(global const long2 *at) { return *at; }
-FN void write8(global long *at, long x, bool keep) { *at = x; }
-FN void write16(global long2 *at, long2 x, bool keep) { *at = x; }
+FN long read8(global const long *at, Stay stay) { return *at; }
+FN long2 read16(global const long2 *at, Stay stay) { return *at; }
+FN void write8(global long *at, long x, Stay stay) { *at = x; }
+FN void write16(global long2 *at, long2 x, Stay stay) { *at = x; }
 
 #endif
 
@@ -178,8 +187,8 @@ FN void post(global int *slot, int value) { atomic_xchg(slot, value); }
 FN void nap(void) {}
 #endif
 
-// What the host reads back.
-typedef struct { uint worst, next_ticket, stalled, unused; } Status;
+// What the host reads back. It fills a cache line, and the carry pass's mailbox follows it.
+typedef struct { uint worst, next_ticket, stalled, unused[29]; } Status;
 
 // Looks for another group's output before giving up: seconds, where it takes microseconds.
 #define PATIENCE (1u << 24)
@@ -226,6 +235,16 @@ FN int top_mad(int x, uint byte, int c) {
   return c;
 #else
   return (x >> 16) * (int) byte + c;
+#endif
+}
+
+// `a` with those bits of `b` that `mask` has. NVIDIA's compiler would take two instructions.
+FN int with_bits(int a, int b, int mask) {
+#if NVIDIA
+  __asm__("lop3.b32 %0, %0, %1, %2, 0xd8;" : "+r"(a) : "r"(b), "r"(mask));
+  return a;
+#else
+  return bitselect(a, b, mask);
 #endif
 }
 

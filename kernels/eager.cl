@@ -24,10 +24,4 @@ FN Correction correction(Number d, Number root, int quarters) {
 
 #define FOLDS_WEIGHTS 0
 
-typedef Weight StepWeight;
-
 FN Number weighted(Number a, Weight weight) { return a; }
-
-FN StepWeight word_weight(Weight first, StepWeight step, bool wraps, int power) {
-  return weight_product(first, step, wraps, power);
-}

@@ -85,9 +85,11 @@ FN Number add_sines(Number a, Number b, int sign) { return add_turned(a, b, sign
 
 typedef long2 Cell;
 
-FN Number load(global const Cell *data, size_t at) { return as_double2(read16(data + at)); }
-FN void store(global Cell *data, size_t at, Number a, bool keep) {
-  write16(data + at, as_long2(a), keep);
+FN Number load(global const Cell *data, size_t at, Stay stay) {
+  return as_double2(read16(data + at, stay));
+}
+FN void store(global Cell *data, size_t at, Number a, Stay stay) {
+  write16(data + at, as_long2(a), stay);
 }
 FN void warm_cell(global const Cell *data, size_t at) { warm(data + at); }
 
@@ -113,11 +115,15 @@ FN uint stamp_difference(Number a, uint stamp) { return as_uint2(a.x).y ^ stamp 
 
 typedef int Word;
 typedef double Weight;
+typedef double StepWeight;
 
-// a * b, times 2^power if `wraps`. The power is 1 or -1.
-FN Weight weight_product(Weight a, Weight b, bool wraps, int power) {
-  const Weight product = a * b;
-  return wraps ? (power > 0 ? 2 : 0.5) * product : product;
+// All words' weights lie between the same two powers of two, and the host keeps them clear of both.
+// So a weight takes its exponent from its step, and nothing need be done where a phase wraps.
+FN Weight weight_product(Weight a, Weight b, bool wraps, int power) { return a * b; }
+
+FN StepWeight word_weight(Weight first, StepWeight step, bool wraps, int power) {
+  const int2 product = as_int2(first * step);
+  return as_double((int2)(product.x, with_bits(product.y, as_int2(step).y, 0x7ff00000)));
 }
 
 FN Number weigh(Word re, Weight re_weight, Word im, Weight im_weight) {

@@ -106,15 +106,15 @@ FN global long *small_cell(global const Cell *data, size_t at) {
   return (global long *) (data + CELLS) + at;
 }
 
-FN Number load(global const Cell *data, size_t at) {
-  const long2 big = read16(data + at);
-  const long small = read8(small_cell(data, at));
+FN Number load(global const Cell *data, size_t at, Stay stay) {
+  const long2 big = read16(data + at, stay);
+  const long small = read8(small_cell(data, at), stay);
   return number(big.x, big.y, (uint) small, (uint) (small >> 32));
 }
 
-FN void store(global Cell *data, size_t at, Number a, bool keep) {
-  write16(data + at, (long2)(a.big.re, a.big.im), keep);
-  write8(small_cell(data, at), upsample((int) a.small.im, a.small.re), keep);
+FN void store(global Cell *data, size_t at, Number a, Stay stay) {
+  write16(data + at, (long2)(a.big.re, a.big.im), stay);
+  write8(small_cell(data, at), upsample((int) a.small.im, a.small.re), stay);
 }
 
 FN void warm_cell(global const Cell *data, size_t at) {
@@ -136,6 +136,12 @@ FN Weight weight_product(Weight a, Weight b, bool wraps, int power) {
   const uint small = wraps ? rotation_sum(a.small, (31 + power) % 31, 31) : a.small;
   const Weight product = {rotation_sum(big, b.big, 61), rotation_sum(small, b.small, 31)};
   return product;
+}
+
+typedef Weight StepWeight;
+
+FN StepWeight word_weight(Weight first, StepWeight step, bool wraps, int power) {
+  return weight_product(first, step, wraps, power);
 }
 
 FN long weigh61(Word word, Weight weight) {

@@ -2,39 +2,59 @@
 // transform, done through memory. It cuts each row into MIDDLE pieces, and later joins them.
 
 #define PIECE_COLUMNS (COLUMNS / MIDDLE)
+#define PIECE_STEP (PIECE_COLUMNS * COLUMN_STEP)
 
-// Threads take the cells of each row's first piece in the order of memory.
-typedef struct { uint row, column, at; } Task;
+// A butterfly starts in each cell of a row's first piece. They are numbered in the order of memory,
+// and a tile has PIECE_STEP of them.
+typedef struct { uint row, column, at; } Start;
 
-FN Task task(uint id) {
-  const uint row = id / (PIECE_COLUMNS * COLUMN_STEP) * TILE + id / 4 % TILE;
-  const uint column = id / COLUMN_STEP % PIECE_COLUMNS;
-  const Task mine = {row, column, cell(row, column, id % 4)};
-  return mine;
+FN Start start_of(uint butterfly) {
+  const uint row = butterfly / PIECE_STEP * TILE + butterfly / 4 % TILE;
+  const uint column = butterfly / COLUMN_STEP % PIECE_COLUMNS;
+  const Start start = {row, column, cell(row, column, butterfly % 4)};
+  return start;
+}
+
+FN size_t piece_cell(Start start, int i) { return (size_t) start.at + i * PIECE_STEP; }
+
+FN void load_pieces(Number *v, global const Cell *data, Start start) {
+  FOR(i, MIDDLE) v[i] = load(data, piece_cell(start, i), BRIEF);
 }
 
 // `twists` has [row][i], each row's followed by their inverses if those are not their conjugates.
-FN Number twist(global const Number *twists, uint row, int inverse, int i) {
-  return twists[(row * (1 + OWN_INVERSES) + inverse * OWN_INVERSES) * MIDDLE + i];
+FN void twist_pieces(Number *v, global const Number *twists, uint row, int sign) {
+  twists += (row * (1 + OWN_INVERSES) + (sign < 0) * OWN_INVERSES) * MIDDLE;
+  FOR(i, MIDDLE) v[i] = i == 0 ? settle(v[i]) : times(v[i], twists[i], sign);
 }
 
-KERNEL void cut(global Cell *data, global const Number *restrict twists) {
-  const Task mine = task(get_global_id(0));
-  if (mine.row >= ROWS) return;
-  Number v[MIDDLE];
-  FOR(i, MIDDLE) v[i] = load(data, mine.at + i * PIECE_COLUMNS * COLUMN_STEP);
-  FOR(i, MIDDLE) v[i] = i == 0 ? settle(v[i]) : times(v[i], twist(twists, mine.row, 0, i), 1);
+FN void cut_and_store(Number *v, global Cell *data, global const Number *twists, Start start,
+                      uint stamp) {
+  twist_pieces(v, twists, start.row, 1);
   JOIN(dft, MIDDLE)(v, 1);
-  FOR(i, MIDDLE) store(data, mine.at + i * PIECE_COLUMNS * COLUMN_STEP, v[i], false);
+  FOR(i, MIDDLE) store_point(data, piece_cell(start, i), v[i], stamp, BRIEF);
+}
+
+FN void join_and_store(Number *v, global Cell *data, global const Number *twists, Start start) {
+  JOIN(dft, MIDDLE)(v, -1);
+  twist_pieces(v, twists, start.row, -1);
+  FOR(i, MIDDLE) store(data, piece_cell(start, i), v[i], BRIEF);
+  FOR(i, MIDDLE) copy_if_first(data, start.at, start.column, PIECE_COLUMNS, i, v[i]);
+}
+
+#if !RELAY
+KERNEL void cut(global Cell *data, global const Number *restrict twists) {
+  const Start start = start_of(get_global_id(0));
+  if (start.row >= ROWS) return;
+  Number v[MIDDLE];
+  load_pieces(v, data, start);
+  cut_and_store(v, data, twists, start, 0);
 }
 
 KERNEL void join(global Cell *data, global const Number *restrict twists) {
-  const Task mine = task(get_global_id(0));
-  if (mine.row >= ROWS) return;
+  const Start start = start_of(get_global_id(0));
+  if (start.row >= ROWS) return;
   Number v[MIDDLE];
-  FOR(i, MIDDLE) v[i] = load(data, mine.at + i * PIECE_COLUMNS * COLUMN_STEP);
-  JOIN(dft, MIDDLE)(v, -1);
-  FOR(i, MIDDLE) v[i] = i == 0 ? settle(v[i]) : times(v[i], twist(twists, mine.row, 1, i), -1);
-  FOR(i, MIDDLE) store(data, mine.at + i * PIECE_COLUMNS * COLUMN_STEP, v[i], false);
-  FOR(i, MIDDLE) copy_if_first(data, mine.at, mine.column, PIECE_COLUMNS, i, v[i]);
+  load_pieces(v, data, start);
+  join_and_store(v, data, twists, start);
 }
+#endif

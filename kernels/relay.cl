@@ -11,42 +11,43 @@
 // once. So when a task of pass k starts, some task of pass k - 2 or later has ended, and every task
 // of pass k - 3 has read its cells. None is older than k - 4, and four stamps are enough.
 
-// The padding rows are left out, since no carry pass writes them.
-#define LIVE_ROWS (WIDTH / 2 + 1)
-#define TASKS (LIVE_ROWS + TICKETS)
+// Where a row needs half of a column's threads, a task does two rows ABREAST.
+#define ROW_THREADS (GROUP_THREADS / ABREAST)
+#define ROW_TASKS ((LIVE_ROWS + ABREAST - 1) / ABREAST)
+#define TASKS (ROW_TASKS + TICKETS)
 
 // For each iteration, 32 * word + bit for `subtract`, or NO_WORD.
 typedef struct { uint of[MOST_ITERATIONS]; } Subtrahends;
 
 // The host gives the square pass's copy of transform.cl this prefix.
-typedef union { square_Shared square; Shared carry; } Either;
+typedef union { square_Shared square[ABREAST]; Shared carry; } Either;
 
-KERNEL void relay(global Cell *data, global int *mailbox, uint iterations, Subtrahends subtrahends,
-                  Table restrict square_roots, Table restrict twists, Table restrict carry_roots,
-                  global const Place *restrict places, UNIFORM_ARGUMENT(Steps) steps, uint bits,
-                  uint fraction, global Status *status) {
+KERNEL void relay(global Cell *data, uint iterations, Subtrahends subtrahends,
+                  Table restrict square_table, Table restrict carry_table,
+                  UNIFORM_ARGUMENT(Steps) steps, uint bits, uint fraction, global Status *status) {
   local Either shared;
   local uint worst, group_ticket;
   if (get_local_id(0) == 0) worst = 0;
   const uint group = take_ticket(&status->next_ticket, &group_ticket), last = 2 * iterations;
-  const bool starts_carry = !RESIDENT && group % TASKS >= LIVE_ROWS;
+  const bool starts_carry = !RESIDENT && group % TASKS >= ROW_TASKS;
   uint pass = RESIDENT ? 1 : group / TASKS * 2 + 1 + starts_carry;
-  uint task = RESIDENT ? group : group % TASKS - (starts_carry ? LIVE_ROWS : 0);
+  uint task = RESIDENT ? group : group % TASKS - (starts_carry ? ROW_TASKS : 0);
   do {
     // Adds a zero, or all that depends on the thread alone would be kept in registers.
     const uint thread = (uint) get_local_id(0) + (RESIDENT ? pass >> 31 : 0);
     if (pass % 2 == 1) {
       const Stamps stamps = {pass - 1, pass};
-      if (task < LIVE_ROWS)
-        square_row(data, data, SQUARE, square_roots, twists, &shared.square, task, thread, stamps,
-                   status);
+      const uint side = ABREAST == 1 ? 0 : thread / ROW_THREADS;
+      if (task < ROW_TASKS)
+        square_row(data, data, SQUARE, square_table, shared.square + side, task * ABREAST + side,
+                   thread - side * ROW_THREADS, stamps, status);
     } else if (task < TICKETS) {
       // Other kernels know nothing of stamps, so the last pass leaves none.
       const Stamps stamps = {pass - 1, pass == last ? 0 : pass};
       const uint minus = subtrahends.of[pass / 2 - 1];
       carry_column(data, 0, THROUGH, minus == NO_WORD ? NO_WORD : minus / 32, minus % 32,
-                   carry_roots, places, UNIFORM_ADDRESS(steps), bits, fraction, mailbox,
-                   &shared.carry, &worst, task, thread, stamps, status);
+                   carry_table, UNIFORM_ADDRESS(steps), bits, fraction, &shared.carry, &worst,
+                   task, thread, stamps, status);
     }
 #if !NVIDIA
     // Standard OpenCL orders a group's own accesses only here. PoCL also miscompiles the kernel
@@ -54,7 +55,7 @@ KERNEL void relay(global Cell *data, global int *mailbox, uint iterations, Subtr
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 #endif
     task += RESIDENT;
-    if (task >= max(LIVE_ROWS, TICKETS)) task = group, ++pass;
+    if (task >= max(ROW_TASKS, TICKETS)) task = group, ++pass;
   } while (RESIDENT > 0 && pass <= last);
   if (get_local_id(0) == 0 && worst > 0) atomic_max(&status->worst, worst);
 }

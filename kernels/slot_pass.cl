@@ -5,8 +5,8 @@
 
 // The unit's i-th root, which is i / INNER_RADIX of a turn from its first.
 FN Number root_at(Number first_root, int i) {
-  const int eighths = i * 8 / INNER_RADIX, quarters = eighths / 2;
-  const Number root = eighths % 2 ? eighth_turn(first_root, 1) : first_root, zero[1] = {0};
+  const int quarters = 4 * i / INNER_RADIX;
+  const Number root = root_in_quarter(first_root, i), zero[1] = {0};
   return quarters == 0   ? root
          : quarters == 2 ? sub(zero[0], root)
                          : add_turned(zero[0], root, 2 - quarters);
@@ -19,15 +19,14 @@ FN void load_pair(Number *v, global const Number *slot, uint thread, int i) {
 // A spectrum that is multiplied by NO_SLOT is a sum of products already. Keeping anything in the
 // last slot fills that with the roots.
 KERNEL void slot_pass(global Cell *data, uint from, uint by, uint to, Strips strips,
-                      Table restrict roots, Table restrict twists, global Number *bank_0,
-                      global Number *bank_1, global Number *bank_2, global Number *bank_3) {
+                      Table restrict tables, global Number *bank_0, global Number *bank_1,
+                      global Number *bank_2, global Number *bank_3) {
   local Shared shared;
   const uint group = sliced_task(), thread = get_local_id(0), bank = group / strips.tasks;
   global Number *strip = (bank == 0 ? bank_0 : bank == 1 ? bank_1 : bank == 2 ? bank_2 : bank_3) +
                          strip_start(strips, group % strips.tasks);
   data += slice() * (size_t) CELLS;
-  roots += slice() * ROOTS;
-  Table twist = twists + (slice() * ROWS * MIDDLE + group * (1 + OWN_INVERSES)) * TWISTS;
+  Table roots = slice_table(tables), twist = roots + twist_start(group);
 
   Number v[POINTS];
   if (from == NO_SLOT) load_points(v, data, group, thread);

@@ -16,6 +16,10 @@ FN uint cell_of(uint group, uint element) {
   return cell(row_of(group), column_of(group, element), 0x3120 >> element % 4 * 4 & 3);
 }
 
+// Each slice's table has the roots, then every group's twist. Any inverses follow what they undo.
+FN uint twist_start(uint group) { return (1 + OWN_INVERSES) * (ROOTS + group * TWISTS); }
+FN Table slice_table(Table tables) { return tables + slice() * twist_start(ROWS * MIDDLE); }
+
 // From one point of an outermost butterfly to the next.
 #define OUTER_COLUMNS (LENGTH / RADIX_0 / 2)
 
@@ -24,13 +28,29 @@ FN size_t outer_cell(uint group, uint thread, int i) {
          i % RADIX_0 * (OUTER_COLUMNS * COLUMN_STEP);
 }
 
+FN Stay outer_stay(uint group, int i, bool writes) {
+  if (MIDDLE > 1) return BRIEF;
+  if (RELAY ? group < PINNED_ROWS : writes && i % RADIX_0 == 0) return PINNED;
+  // The tile's other rows have yet to read their share of the line.
+  return RELAY == 1 && !writes ? USUAL : BRIEF;
+}
+
 // A spectrum is kept in its group's own cells, in the order that the threads hold it.
 FN uint spectrum_cell(uint group, uint thread, int i) { return cell_of(group, i * UNITS + thread); }
 
-// (1 + X) * d / 4 at the unit's i-th root X, which is i / INNER_RADIX of a turn from its first.
+// The unit's i-th root X is i / INNER_RADIX of a turn from its first: some quarter turns from this.
+FN Number root_in_quarter(Number first_root, int i) {
+  const int steps = 4 * i % INNER_RADIX / 4;
+#if INNER_RADIX == 12
+  return steps == 0 ? first_root : times(first_root, steps == 1 ? TWELFTH_1 : TWELFTH_2, 1);
+#else
+  return steps == 0 ? first_root : eighth_turn(first_root, 1);
+#endif
+}
+
+// (1 + X) * d / 4
 FN Correction correction_at(Number d, Number first_root, int i) {
-  const int eighths = i * 8 / INNER_RADIX;
-  return correction(d, eighths % 2 ? eighth_turn(first_root, 1) : first_root, eighths / 2);
+  return correction(d, root_in_quarter(first_root, i), 4 * i / INNER_RADIX);
 }
 
 FN void square_unit(Number *v, Number first_root) {
@@ -44,7 +64,7 @@ FN void multiply_unit(Number *v, Number first_root, global const Cell *spectrum,
                       uint thread) {
   FOR(i, INNER_RADIX) {
     Number other[2];
-    FOR(s, 2) other[s] = load(spectrum, spectrum_cell(group, thread, 2 * i + s));
+    FOR(s, 2) other[s] = load(spectrum, spectrum_cell(group, thread, 2 * i + s), BRIEF);
     const Number d = times(sub(v[2 * i], v[2 * i + 1]), settle(sub(other[0], other[1])), 1);
     const Correction q = correction_at(d, first_root, i);
     FOR(s, 2) v[2 * i + s] = product_less(v[2 * i + s], other[s], q);
@@ -62,7 +82,7 @@ FN void warm_row(global const Cell *data, Table twist, uint group, uint thread) 
 
 // Written into the loop below, this makes clang branch around the stores, and spill.
 FN void store_product(global Cell *data, uint group, uint thread, int i, Number a, uint stamp) {
-  store_point(data, outer_cell(group, thread, i), a, stamp, MIDDLE == 1 && i % RADIX_0 == 0);
+  store_point(data, outer_cell(group, thread, i), a, stamp, outer_stay(group, i, true));
 #if MIDDLE == 1 && !RELAY
   const uint first = i / RADIX_0 * THREADS + thread;
   copy_if_first(data, cell_of(group, first), first / 4, OUTER_COLUMNS, i % RADIX_0, a);
@@ -86,10 +106,10 @@ FN void finish_row(Number *v, Twiddles *twiddles, global Cell *data, Table roots
 // MULTIPLY reads `spectrum`, which the last two modes write.
 enum { SQUARE, MULTIPLY, SQUARE_AND_KEEP, ONLY_KEEP };
 
-FN void square_row(global Cell *data, global Cell *spectrum, uint mode, Table roots, Table twists,
+FN void square_row(global Cell *data, global Cell *spectrum, uint mode, Table roots,
                    local Shared *shared, uint group, uint thread, Stamps stamps,
                    global Status *status) {
-  Table twist = twists + group * ((1 + OWN_INVERSES) * TWISTS);
+  Table twist = roots + twist_start(group);
 
   Number v[POINTS] FRESH;
   load_points(v, data, group, thread);
@@ -98,7 +118,8 @@ FN void square_row(global Cell *data, global Cell *spectrum, uint mode, Table ro
   share_twiddles(shared, thread, roots, twist);
   // The spectrum may replace cells that other threads have just read.
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  await_points(v, data, group, thread, stamps.before, status);
+  if (ABREAST == 1 || group < LIVE_ROWS)
+    await_points(v, data, group, thread, stamps.before, status);
   Twiddles twiddles;
   inward(v, &twiddles, shared, thread, 1);
   if (AHEAD > 0 && group + AHEAD < ROWS * MIDDLE) warm_row(data, twist, group, thread);
@@ -108,7 +129,7 @@ FN void square_row(global Cell *data, global Cell *spectrum, uint mode, Table ro
     const Number first_root = inner_twiddle(shared, thread, 1);
     if (mode >= SQUARE_AND_KEEP && holds_unit(thread)) {
       const uint unit = forget(thread, &shared->zero);
-      FOR(i, UNIT) store(spectrum, spectrum_cell(group, unit, i), v[i], false);
+      FOR(i, UNIT) store(spectrum, spectrum_cell(group, unit, i), v[i], BRIEF);
     }
     if (mode == MULTIPLY) {
       const uint unit = butterfly_of(INNER, 0, forget(thread, &shared->zero));
@@ -122,14 +143,11 @@ FN void square_row(global Cell *data, global Cell *spectrum, uint mode, Table ro
 }
 
 #if !RELAY && !defined(RUN)
-KERNEL void square(global Cell *data, global Cell *spectrum, uint mode, Table restrict roots,
-                   Table restrict twists) {
+KERNEL void square(global Cell *data, global Cell *spectrum, uint mode, Table restrict tables) {
   local Shared shared;
   const Stamps none = {0, 0};
-  // Each slice has cells, roots and twists of its own.
   const size_t first = slice() * (size_t) CELLS;
-  square_row(data + first, spectrum + first, mode, roots + slice() * ROOTS,
-             twists + slice() * (ROWS * MIDDLE * TWISTS), &shared, sliced_task(), get_local_id(0),
-             none, 0);
+  square_row(data + first, spectrum + first, mode, slice_table(tables), &shared, sliced_task(),
+             get_local_id(0), none, 0);
 }
 #endif

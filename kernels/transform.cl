@@ -49,11 +49,11 @@ FN bool is_busy(int stage, int round, uint thread) {
   return busy >= THREADS || (busy > 0 && afresh(thread) < busy);
 }
 
-// Idle threads of a busy warp cost NVIDIA nothing, and branching around them does. There they
-// repeat the last butterfly, and their results are dropped.
+// Idle threads of a busy warp cost nothing, and branching around them does. So they compute with
+// whatever pads local memory, and their results are dropped.
 FN bool computes(int stage, int round, uint thread) {
   const int busy = busy_threads(stage, round);
-  return (NVIDIA == 1 && busy > 0 && busy + 32 > THREADS) || is_busy(stage, round, thread);
+  return (busy > 0 && busy + 32 > THREADS) || is_busy(stage, round, thread);
 }
 
 FN uint butterfly_of(int stage, int round, uint thread) {
@@ -93,7 +93,8 @@ FN uint unit_of(uint frequency) {
 // own twiddles, too many to keep, so each of those is the product of a coarse root, [i][last digit
 // of the unit], and a fine twist, [other digits][i].
 //
-// The host's `roots` has that layout. A group's `twist` has [i] for each stage in turn.
+// A pass's table begins with its `roots`, in that layout. A group's `twist` has [i] for each stage
+// in turn.
 
 #define LAST_OUTER_RADIX (STAGES == 2 ? RADIX_0 : STAGES == 3 ? RADIX_1 : RADIX_2)
 #define FIRST_FINE (RADIX_0 + (STAGES > 2 ? RADIX_0 * RADIX_1 : 0) + (STAGES > 3 ? UNITS : 0))
@@ -111,8 +112,12 @@ FN int first_root(int stage) { return (stage > 0 ? blocks(1) : 0) + (stage > 1 ?
 #endif
 typedef union { Bits whole; Part part[PARTS]; } Parts;
 
+// One part of padding after each unit spreads the inner stage's threads over the banks, and a unit
+// of it follows the last.
+#define PLACES (UNITS * (UNIT + 1))
+
 typedef struct {
-  Part parts[2 * LENGTH + UNITS];
+  Part parts[PLACES + UNIT];
   Factor twiddles[FIRST_COARSE];
   Number coarse[ROOTS - FIRST_COARSE];
   uint zero;
@@ -158,8 +163,7 @@ FN Number inner_twiddle(local const Shared *shared, uint thread, int i) {
 
 // ---- Stages
 
-// Where the points of a butterfly wait in local memory. One part of padding after each unit spreads
-// the inner stage's threads over the banks.
+// Where the points of a butterfly wait in local memory.
 FN int waiting_step(int stage) { return stage == INNER ? 1 : stride(stage) / UNIT * (UNIT + 1); }
 
 FN uint waiting_place(int stage, uint butterfly) {
@@ -172,7 +176,9 @@ FN uint waiting_place(int stage, uint butterfly) {
 FN void move_part(Parts *u, local Shared *shared, uint thread, int stage, int part, bool write) {
   const int count = points(stage), step = waiting_step(stage);
   FOR(round, ROUNDS) if (write ? is_busy(stage, round, thread) : computes(stage, round, thread)) {
-    local Part *place = shared->parts + waiting_place(stage, butterfly_of(stage, round, thread));
+    const uint own = waiting_place(stage, butterfly_of(stage, round, thread));
+    const uint padding = stage == INNER ? PLACES : UNIT;
+    local Part *place = shared->parts + (write || is_busy(stage, round, thread) ? own : padding);
     FOR(i, MOST_POINTS) if (i < count) {
       if (write) place[i * step] = u[round * count + i].part[part];
       else u[round * count + i].part[part] = place[i * step];
@@ -187,6 +193,7 @@ FN void sync_exchange(int stage) {
   // The first exchange also waits for the twiddles, which every warp shares out.
   const bool needs_all = THREADS > 32 ? stage == 0 : false;
   if (same_teams && 32 % team(stage) == 0 && !needs_all) sync_warp();
+  else if (THREADS < GROUP_THREADS && THREADS % 32 == 0) sync_side(THREADS);
   else sync_group();
 }
 
@@ -218,26 +225,34 @@ FN void twiddle(Number *v, local const Shared *shared, int stage, uint block, in
 // Whether the twiddle of a butterfly's first point is other than 1.
 FN bool lifts(int stage) { return LIFTS + TWISTED == 2 && stage == 0; }
 
+FN void round_inward(Number *v, local Shared *shared, uint thread, int stage, int round, int sign) {
+  if (!computes(stage, round, thread)) return;
+  v += round * radix(stage);
+  if (TWISTED || stage > 0)
+    twiddle(v, shared, stage, block_of(stage, round, thread), !lifts(stage), sign);
+  butterfly(v, stage, sign);
+}
+
+FN void round_outward(Number *v, local Shared *shared, uint thread, int stage, int round, int sign) {
+  if (!computes(stage, round, thread)) return;
+  v += round * radix(stage);
+  butterfly(v, stage, sign);
+  // Weights cannot divide exact numbers by the length's odd part, so the last twiddles do.
+  const int first = lifts(stage) || (OWN_INVERSES && stage == 0) ? 0 : 1;
+  if (TWISTED || stage > 0) twiddle(v, shared, stage, block_of(stage, round, thread), first, sign);
+}
+
+// With the first round in it too, the loop can be more than clang will unroll.
 FN void outer_stage_inward(Number *v, local Shared *shared, uint thread, int stage, int sign) {
-  FOR(round, ROUNDS) if (computes(stage, round, thread)) {
-    Number *points = v + round * radix(stage);
-    if (TWISTED || stage > 0)
-      twiddle(points, shared, stage, block_of(stage, round, thread), !lifts(stage), sign);
-    butterfly(points, stage, sign);
-  }
+  round_inward(v, shared, thread, stage, 0, sign);
+  FOR(round, ROUNDS - 1) round_inward(v, shared, thread, stage, round + 1, sign);
   exchange(v, shared, thread, stage, stage + 1);
 }
 
 FN void outer_stage_outward(Number *v, local Shared *shared, uint thread, int stage, int sign) {
   exchange(v, shared, thread, stage + 1, stage);
-  FOR(round, ROUNDS) if (computes(stage, round, thread)) {
-    Number *points = v + round * radix(stage);
-    butterfly(points, stage, sign);
-    // Weights cannot divide exact numbers by the length's odd part, so the last twiddles do.
-    const int first = lifts(stage) || (OWN_INVERSES && stage == 0) ? 0 : 1;
-    if (TWISTED || stage > 0)
-      twiddle(points, shared, stage, block_of(stage, round, thread), first, sign);
-  }
+  round_outward(v, shared, thread, stage, 0, sign);
+  FOR(round, ROUNDS - 1) round_outward(v, shared, thread, stage, round + 1, sign);
 }
 
 // A unit's twiddles. Where products cost more than registers, a kernel KEEPS_TWIDDLES for its
@@ -294,13 +309,17 @@ FN void outward(Number *v, Twiddles *twiddles, local Shared *shared, uint thread
 
 // ---- Moving points
 
-// Each pass says where point i of a thread's outermost butterflies lies.
+// Each pass says where point i of a thread's outermost butterflies lies, and how long it should stay
+// in the cache. Separate launches pin what the next will read first. A relay starts on the next pass
+// early, and pins the first PINNED_ROWS throughout, so that those never go to memory.
 FN size_t outer_cell(uint task, uint thread, int i);
+FN Stay outer_stay(uint task, int i, bool writes);
 
 FN bool holds_point(uint thread, int i) { return is_busy(0, i / RADIX_0, thread); }
 
 FN void load_points(Number *v, global const Cell *data, uint task, uint thread) {
-  FOR(i, POINTS) if (holds_point(thread, i)) v[i] = load(data, outer_cell(task, thread, i));
+  FOR(i, POINTS) if (holds_point(thread, i))
+    v[i] = load(data, outer_cell(task, thread, i), outer_stay(task, i, false));
 }
 
 // In a relay, loads points again until all have the stamp, and then takes it off.
@@ -315,15 +334,8 @@ FN void await_points(Number *v, global const Cell *data, uint task, uint thread,
     // Adds a zero, or every point's address would be kept in registers.
     const uint same_thread = thread + (tries >> 31);
     FOR(i, POINTS) if (holds_point(thread, i) && stamp_difference(v[i], stamp) & STAMP_BITS)
-      v[i] = load(data, outer_cell(task, same_thread, i));
+      v[i] = load(data, outer_cell(task, same_thread, i), outer_stay(task, i, false));
   }
   FOR(i, POINTS) if (holds_point(thread, i)) v[i] = unstamped(v[i]);
 #endif
-}
-
-FN void store_point(global Cell *data, size_t at, Number a, uint stamp, bool keep) {
-#if RELAY
-  a = stamped(a, stamp);
-#endif
-  store(data, at, a, keep);
 }

@@ -23,35 +23,27 @@ impl Candidate {
     pub fn label(&self, profile: &Profile) -> String {
         let is_usual = *self == Self::suited(&self.plan, profile, profile.usual());
         let like = profile.like.map(|like| format!(":{like}")).unwrap_or_default();
-        match () {
-            () if profile.is_cpu() => format!("{}:plain", self.plan),
-            () if is_usual => format!("{}{like}", self.plan),
-            () => format!("{}{like}:+{}", self.plan, self.features),
+        if profile.is_cpu() {
+            format!("{}:plain", self.plan)
+        } else if is_usual {
+            format!("{}{like}", self.plan)
+        } else {
+            format!("{}{like}:+{}", self.plan, self.features)
         }
     }
 
     pub fn open(&self, request: &Request, device: &Device) -> Result<OpenCl> {
-        let (p, plan, cache) = (request.exponent, &self.plan, cache_folder());
+        let (p, plan, profile) = (request.exponent, &self.plan, &device.profile);
+        let (mut variant, mut label) = if request.plain {
+            (Variant::plain(plan, p), format!("{plan}:plain"))
+        } else {
+            (Variant::new(profile, plan, p, self.features), self.label(profile))
+        };
         if request.triples {
-            let variant = match request.plain {
-                true => Variant::plain(plan, p),
-                false => Variant::new(&device.profile, plan, p, self.features),
-            };
-            let variant = variant.for_factoring(plan, p, request.terms);
-            let plain = if request.plain { ":plain" } else { "" };
-            let label = format!(
-                "{}{plain}:P-1/{}",
-                self.label(&device.profile),
-                u8::from(variant.wide_carry)
-            );
-            return Ok(OpenCl::new(device, p, plan, variant, cache.as_deref())?.labelled(label));
+            variant = variant.for_factoring(plan, p, request.terms);
+            label += &format!(":P-1/{}", u8::from(variant.wide_carry));
         }
-        if request.plain {
-            return OpenCl::new(device, p, plan, Variant::plain(plan, p), cache.as_deref());
-        }
-        let variant = Variant::new(&device.profile, plan, p, self.features);
-        let engine = OpenCl::new(device, p, plan, variant, cache.as_deref())?;
-        Ok(engine.labelled(self.label(&device.profile)))
+        Ok(OpenCl::new(device, p, plan, variant, cache_folder().as_deref())?.labelled(label))
     }
 }
 

@@ -76,8 +76,11 @@ struct Line {
 impl Line {
     fn new(choice: &Choice, profile: &Profile) -> Self {
         let mut candidates = choice.candidates.clone();
-        let bold =
-            plan::candidates(choice.arithmetic, &profile.limits(profile.allowed), &choice.lengths);
+        let limits = profile.limits(profile.allowed);
+        let mut bold = Vec::new();
+        if limits != profile.limits(profile.usual()) {
+            bold = plan::candidates(choice.arithmetic, &limits, &choice.lengths);
+        }
         let bold = bold.iter().map(|plan| Candidate::suited(plan, profile, profile.allowed));
         let needs_more = |bold: &Candidate| choice.candidates.iter().all(|c| c.plan != bold.plan);
         for (rank, bold) in bold.filter(needs_more).enumerate() {

@@ -22,7 +22,7 @@ fn lock() -> MutexGuard<'static, Activity> {
 fn update(change: impl FnOnce(&mut Activity)) {
     let mut activity = lock();
     change(&mut activity);
-    if let Some(listener) = LISTENER.get() {
+    if let Some(listener) = LISTENER.get().filter(|_| !activity.running.is_empty()) {
         listener(&activity.running);
     }
 }
@@ -31,7 +31,7 @@ pub(crate) fn current() -> Activity {
     lock().clone()
 }
 
-/// Tells `listener` of the calls under way before each call and after it. Only the first counts.
+/// Tells `listener` of any calls under way before each call and after it. Only the first counts.
 pub(crate) fn listen(listener: Listener) {
     let _ = LISTENER.set(listener);
 }

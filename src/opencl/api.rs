@@ -54,6 +54,8 @@ pub struct Kernel {
 #[derive(Clone, Copy)]
 pub enum Arg<'a> {
     Buffer(&'a Buffer),
+    /// In place of a buffer that the launch does not use.
+    Null,
     Uint(u32),
     /// A struct, which must be the same in every launch of the kernel.
     Fixed(&'a [u64]),
@@ -151,9 +153,12 @@ impl Queue {
 
     /// The same, but only the first `count` are set. That is enough to make a driver allocate it.
     pub fn partly_filled(&self, len: usize, count: usize, value: u64) -> Result<Buffer> {
+        self.allocate(memory::CL_MEM_READ_WRITE, len, count, value)
+    }
+
+    fn allocate(&self, flags: u64, len: usize, count: usize, value: u64) -> Result<Buffer> {
         assert!(count <= len);
         call(&self.name, "allocating device memory", || {
-            let flags = memory::CL_MEM_READ_WRITE;
             // SAFETY: there is no host pointer; the fill copies its pattern and stays within.
             unsafe {
                 let memory = memory::create_buffer(self.context.0, flags, 8 * len, null_mut())?;
@@ -174,8 +179,10 @@ impl Queue {
         })
     }
 
+    /// A table that kernels only read. NVIDIA's driver spends time in each launch on every buffer,
+    /// and more on one that it may write.
     pub fn upload(&self, values: &[u64]) -> Result<Buffer> {
-        let buffer = self.filled(values.len(), 0)?;
+        let buffer = self.allocate(memory::CL_MEM_READ_ONLY, values.len(), values.len(), 0)?;
         self.write(&buffer, 0, values)?;
         Ok(buffer)
     }
@@ -234,6 +241,7 @@ impl Queue {
                     Arg::Buffer(Buffer { memory: Owned(raw, _), .. }) => {
                         (*raw as u64, size_of::<Raw>(), ptr::from_ref(raw).cast())
                     }
+                    Arg::Null => (0, size_of::<Raw>(), ptr::from_ref(&0_usize).cast()),
                     Arg::Uint(value) => (u64::from(*value), 4, ptr::from_ref(value).cast()),
                     Arg::Fixed(values) => (0, size_of_val(*values), values.as_ptr().cast()),
                     Arg::Uints(values) => (0, size_of_val(*values), values.as_ptr().cast()),

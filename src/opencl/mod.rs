@@ -7,6 +7,7 @@ mod bounds;
 mod cache;
 mod devices;
 mod memory;
+mod pace;
 mod passes;
 pub(crate) mod probe;
 mod slots;
@@ -17,47 +18,21 @@ mod words;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use api::{Buffer, Marker, Queue};
+use api::{Buffer, Queue};
 pub use devices::Device;
+use pace::Pace;
 use passes::{CarryPass, Product, RelayPass, Span, SquarePass, Subtrahend};
 use slots::Slots;
 pub use source::{Pass, Source, kernels_digest, source};
-use variant::MOST_ITERATIONS;
 pub use variant::Variant;
 use words::Words;
 
 use crate::engine::slots::{Op, Reservation, Room};
-use crate::engine::{DeviceKind, Engine, EngineInfo, Reg};
+use crate::engine::{Engine, EngineInfo, Reg};
 use crate::error::Result;
 use crate::plan::{Constants, Plan};
 use crate::residue::{Exponent, Residue};
-
-/// The shortest sleep while waiting for the device.
-const NAP: Duration = Duration::from_micros(30);
-
-/// Keeps the device one to two batches of work ahead of us: fed, but with a queue short enough
-/// that the driver never spins for room in it.
-struct Pace {
-    batch: u32,
-    queued: u32,
-    previous: Option<Marker>,
-    last_wait: Duration,
-}
-
-impl Pace {
-    fn count_products(&mut self, queue: &Queue, count: u32) -> Result<()> {
-        self.queued += count;
-        if self.queued >= self.batch {
-            self.queued = 0;
-            if let Some(marker) = self.previous.replace(queue.mark()?) {
-                self.last_wait = queue.wait(&marker, NAP.max(self.last_wait / 4))?;
-            }
-        }
-        Ok(())
-    }
-}
 
 pub struct OpenCl {
     info: EngineInfo,
@@ -100,12 +75,7 @@ impl OpenCl {
         let (numbers, words) = (plan.constants(), Words::new(p, plan));
         let (carry, square, relay) =
             passes::prepare(device, &queue, cache, (plan, variant), &*numbers, &words)?;
-        // Some 15 to 50 ms of work on an H100, and on other cards in proportion to their lanes, which
-        // keeps a launch far below the 2 s at which Windows resets a driver. A CPU takes seconds at most.
-        let lanes = device.profile.lanes(plan.arithmetic.engine).clamp(32, 1 << 13) as u32;
-        let batch_words = if device.info.kind == DeviceKind::Gpu { lanes << 17 } else { 1 << 22 };
-        let batch = (batch_words / plan.words())
-            .clamp(1, if relay.is_some() { 16 * MOST_ITERATIONS } else { 128 });
+        let pace = Pace::new(device, plan, relay.is_some());
         Ok(Self {
             info: EngineInfo {
                 exponent: p,
@@ -127,7 +97,7 @@ impl OpenCl {
             spare_register: None,
             data: Vec::new(),
             data_len: plan.segmented_bytes(variant.segments) as usize / 8,
-            pace: Pace { batch, queued: 0, previous: None, last_wait: NAP },
+            pace,
             queue,
         })
     }
@@ -178,7 +148,7 @@ impl OpenCl {
         if let Some(relay) = &mut self.relay {
             // The last iteration ends in the register, which is no work for a relay.
             while count > 1 {
-                let run = (count - 1).min(MOST_ITERATIONS.min(self.pace.batch).into());
+                let run = (count - 1).min(self.pace.longest_launch().into());
                 let subtrahends: Vec<_> = (0..run).map(|_| next_minus()).collect();
                 relay.run(&self.queue, (&self.carry, &self.square), &self.data[0], &subtrahends)?;
                 self.pace.count_products(&self.queue, run as u32)?;
@@ -193,8 +163,7 @@ impl OpenCl {
     }
 
     fn drain(&mut self) -> Result<()> {
-        (self.pace.queued, self.pace.previous) = (0, None);
-        self.queue.wait(&self.queue.mark()?, NAP).map(drop)
+        self.pace.drain(&self.queue)
     }
 }
 

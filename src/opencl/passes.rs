@@ -2,6 +2,7 @@
 
 use std::panic::resume_unwind;
 use std::path::Path;
+use std::sync::Arc;
 use std::thread;
 
 use super::api::{Arg, Buffer, Kernel, Program, Queue};
@@ -16,6 +17,9 @@ use crate::plan::{Constants, Plan, Relay};
 
 /// Two mailbox slots with nothing in them.
 const EMPTY_SLOTS: u64 = 0x8000_0000_8000_0000;
+
+/// The u64s of a kernel's `Status`, which the mailbox follows.
+const STATUS_LEN: usize = 16;
 
 /// The word, and the bit of it, that a carry pass subtracts.
 pub type Subtrahend = Option<(u32, u32)>;
@@ -58,18 +62,18 @@ pub enum Span {
 
 /// What every carry pass reads.
 struct CarryConstants {
-    /// Roots, places and steps.
-    tables: [Buffer; 3],
+    table: Buffer,
+    steps: Buffer,
     /// The steps again, where the kernel takes them by value.
-    steps: Option<Vec<u64>>,
+    steps_by_value: Option<Vec<u64>>,
     words: Words,
 }
 
 impl CarryConstants {
-    fn args(&self) -> [Arg<'_>; 5] {
-        let [roots, places, steps] = self.tables.each_ref().map(Arg::Buffer);
-        let steps = self.steps.as_deref().map_or(steps, Arg::Fixed);
-        [roots, places, steps, Arg::Uint(self.words.bits()), Arg::Uint(self.words.fraction())]
+    fn args(&self) -> [Arg<'_>; 4] {
+        let steps = self.steps_by_value.as_deref().map_or(Arg::Buffer(&self.steps), Arg::Fixed);
+        let [bits, fraction] = [self.words.bits(), self.words.fraction()].map(Arg::Uint);
+        [Arg::Buffer(&self.table), steps, bits, fraction]
     }
 }
 
@@ -77,8 +81,7 @@ pub struct CarryPass {
     carry: Kernel,
     add: Kernel,
     constants: CarryConstants,
-    mailbox: Buffer,
-    status: Buffer,
+    status: Arc<Buffer>,
     hand_over: bool,
     columns: u32,
     segments: u32,
@@ -100,12 +103,10 @@ impl CarryPass {
         }
         let (word, bit) = minus.unwrap_or((u32::MAX, 0));
         let [mode, word, bit] = [span as u32, word, bit].map(Arg::Uint);
-        let [roots, places, steps, bits, fraction] = self.constants.args();
-        let [data, register, mailbox, status] =
-            [data, register, &self.mailbox, &self.status].map(Arg::Buffer);
-        let args = [
-            data, register, mode, word, bit, roots, places, steps, bits, fraction, mailbox, status,
-        ];
+        let [table, steps, bits, fraction] = self.constants.args();
+        let [data, status] = [data, &self.status].map(Arg::Buffer);
+        let register = if span == Span::Through { Arg::Null } else { Arg::Buffer(register) };
+        let args = [data, register, mode, word, bit, table, steps, bits, fraction, status];
         let groups = self.columns + if span == Span::Through { self.segments } else { 0 };
         queue.launch(&mut self.carry, groups, &args)
     }
@@ -138,18 +139,25 @@ struct MiddlePass {
     groups: u32,
 }
 
+/// Does the middle and square passes of a plain squaring in one launch.
+struct Sweep {
+    kernel: Kernel,
+    groups: u32,
+    status: Arc<Buffer>,
+}
+
 /// The square pass, with the middle pass around it if the plan has one.
 pub struct SquarePass {
     square: Kernel,
-    roots: Buffer,
-    twists: Buffer,
+    table: Buffer,
     groups: u32,
     middle: Option<MiddlePass>,
+    sweep: Option<Sweep>,
 }
 
 impl SquarePass {
-    pub fn tables(&self) -> [&Buffer; 2] {
-        [&self.roots, &self.twists]
+    pub fn table(&self) -> &Buffer {
+        &self.table
     }
 
     pub fn cut(&mut self, queue: &Queue, data: &Buffer) -> Result<()> {
@@ -163,16 +171,20 @@ impl SquarePass {
     }
 
     pub fn run(&mut self, queue: &Queue, data: &Buffer, product: Product) -> Result<()> {
+        if let (Product::Square, Some(sweep), Some(middle)) =
+            (product, &mut self.sweep, &self.middle)
+        {
+            let args = [data, &self.table, &middle.twists, &sweep.status];
+            return queue.launch(&mut sweep.kernel, sweep.groups, &args.map(Arg::Buffer));
+        }
         self.cut(queue, data)?;
         let (mode, spectrum) = match product {
-            Product::Square => (0, data),
-            Product::Times(spectrum) => (1, spectrum),
-            Product::SquareKeeping(spectrum) => (2, spectrum),
-            Product::Spectrum => (3, data),
+            Product::Square => (0, Arg::Null),
+            Product::Times(spectrum) => (1, Arg::Buffer(spectrum)),
+            Product::SquareKeeping(spectrum) => (2, Arg::Buffer(spectrum)),
+            Product::Spectrum => (3, Arg::Buffer(data)),
         };
-        let [number, spectrum, roots, twists] =
-            [data, spectrum, &self.roots, &self.twists].map(Arg::Buffer);
-        let args = [number, spectrum, Arg::Uint(mode), roots, twists];
+        let args = [Arg::Buffer(data), spectrum, Arg::Uint(mode), Arg::Buffer(&self.table)];
         queue.launch(&mut self.square, self.groups, &args)?;
         if matches!(product, Product::Spectrum) { Ok(()) } else { self.join(queue, data) }
     }
@@ -181,9 +193,8 @@ impl SquarePass {
 /// Both passes, many times over, in one launch.
 pub struct RelayPass {
     relay: Kernel,
-    dealing: Relay,
-    /// In an iteration.
-    tasks: u32,
+    /// The groups of a launch, and more for each of its iterations.
+    groups: [u32; 2],
 }
 
 impl RelayPass {
@@ -200,16 +211,10 @@ impl RelayPass {
             packed[index] = minus.map_or(u32::MAX, |(word, bit)| 32 * word + bit);
         }
         let count = subtrahends.len() as u32;
-        let groups = match self.dealing {
-            Relay::Resident(groups) => groups,
-            Relay::OneTaskEach => self.tasks * count,
-        };
-        let [data, mailbox, count] =
-            [Arg::Buffer(data), Arg::Buffer(&carry.mailbox), Arg::Uint(count)];
-        let own = [data, mailbox, count, Arg::Uints(&packed)];
-        let [roots, twists, status] =
-            [&square.roots, &square.twists, &carry.status].map(Arg::Buffer);
-        let args = [&own[..], &[roots, twists], &carry.constants.args(), &[status]].concat();
+        let groups = self.groups[0] + self.groups[1] * count;
+        let own = [Arg::Buffer(data), Arg::Uint(count), Arg::Uints(&packed)];
+        let [table, status] = [&square.table, &carry.status].map(Arg::Buffer);
+        let args = [&own[..], &[table], &carry.constants.args(), &[status]].concat();
         queue.launch(&mut self.relay, groups, &args)
     }
 }
@@ -239,34 +244,39 @@ pub fn prepare(
         };
         let (carry, square) = (start(Pass::Carry), start(Pass::Square));
         let middle = (plan.middle > 1).then(|| start(Pass::Middle));
-        let relay = variant.relay.map(|dealing| (dealing, start(Pass::Relay)));
+        let tasks = plan.live_rows().div_ceil(plan.abreast()) + plan.columns() + variant.segments;
+        let (relay, sweep) = match variant.relay {
+            None => (None, None),
+            Some(Relay::Resident(groups)) => (Some(([groups, 0], start(Pass::Relay))), None),
+            Some(Relay::OneTaskEach) => (Some(([0, tasks], start(Pass::Relay))), None),
+            Some(Relay::Sweep([_, lag])) => {
+                let groups = (plan.rows() / plan.tile() + lag) * plan.step_tasks();
+                (None, Some((groups, start(Pass::Sweep))))
+            }
+        };
 
-        let own_inverses = numbers.has_own_inverses(plan.lines());
-        let roots = tables::roots(numbers, &plan.square, own_inverses);
-        let roots = queue.upload(&tables::sliced(roots, plan))?;
-        let twists = queue.upload(&tables::sliced(tables::square_twists(numbers, plan), plan))?;
+        let square_table = queue.upload(&tables::for_square(numbers, plan))?;
+        let carry_table = queue.upload(&tables::for_carry(numbers, plan, words))?;
         let steps = tables::steps(numbers, plan, words);
-        let tables = [
-            queue.upload(&tables::roots(numbers, &plan.carry, false))?,
-            queue.upload(&tables::places(numbers, plan, words))?,
-            queue.upload(&steps)?,
-        ];
 
         let (program, threads) = carry()?;
         let kernel = |name| queue.kernel(&program, name, threads);
         let carry_slots = plan.words() / CHAIN * (1 + u32::from(variant.wide_carry));
-        let release_slots = variant.relay.map_or(0, |_| variant.segments * plan.carry.units());
+        let release_slots = relay.as_ref().map_or(0, |_| variant.segments * plan.carry.units());
         let slots = (carry_slots + release_slots).div_ceil(2) as usize;
+        let status =
+            queue.filled(STATUS_LEN + slots * usize::from(variant.hand_over), EMPTY_SLOTS)?;
+        queue.write(&status, 0, &[0; STATUS_LEN])?;
         let carry = CarryPass {
             carry: kernel("carry")?,
             add: kernel("add_registers")?,
             constants: CarryConstants {
-                tables,
-                steps: variant.nvidia.then_some(steps),
+                table: carry_table,
+                steps: queue.upload(&steps)?,
+                steps_by_value: variant.nvidia.then_some(steps),
                 words: *words,
             },
-            mailbox: queue.filled(if variant.hand_over { slots } else { 1 }, EMPTY_SLOTS)?,
-            status: queue.filled(2, 0)?,
+            status: status.into(),
             hand_over: variant.hand_over,
             columns: plan.columns(),
             segments: variant.segments,
@@ -282,21 +292,22 @@ pub fn prepare(
                 groups: (plan.rows() * 2 * plan.square.length()).div_ceil(threads),
             })
         });
+        let sweep = sweep.map(|(groups, built)| {
+            let (program, threads) = built()?;
+            let kernel = queue.kernel(&program, "sweep", threads)?;
+            Ok(Sweep { kernel, groups, status: carry.status.clone() })
+        });
         let (program, threads) = square()?;
         let square = SquarePass {
             square: queue.kernel(&program, "square", threads)?,
-            roots,
-            twists,
+            table: square_table,
             groups: plan.rows() * plan.middle * plan.arithmetic.slices,
             middle: middle.transpose()?,
+            sweep: sweep.transpose()?,
         };
-        let relay = relay.map(|(dealing, built)| {
+        let relay = relay.map(|(groups, built)| {
             let (program, threads) = built()?;
-            Ok(RelayPass {
-                relay: queue.kernel(&program, "relay", threads)?,
-                dealing,
-                tasks: plan.live_rows() + plan.columns() + variant.segments,
-            })
+            Ok(RelayPass { relay: queue.kernel(&program, "relay", threads)?, groups })
         });
         Ok((carry, square, relay.transpose()?))
     })

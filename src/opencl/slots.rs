@@ -71,7 +71,7 @@ impl Slots {
         let mut args = vec![Arg::Buffer(data)];
         args.extend([from, by, to].map(Arg::Uint));
         args.push(Arg::Uints(&strips));
-        args.extend(square.tables().into_iter().chain(&self.banks).map(Arg::Buffer));
+        args.extend([square.table()].into_iter().chain(&self.banks).map(Arg::Buffer));
         queue.launch(&mut self.pass, self.tasks * self.slices, &args)?;
         if to == NO_SLOT { square.join(queue, data) } else { Ok(()) }
     }

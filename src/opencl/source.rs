@@ -18,6 +18,7 @@ const SQUARE: &str = kernel_files!("square.cl");
 const CARRY: &str = kernel_files!("words.cl", "carry.cl");
 const MIDDLE: &str = kernel_files!("middle.cl");
 const RELAY: &str = kernel_files!("relay.cl");
+const SWEEP: &str = kernel_files!("sweep.cl");
 const SLOT_PASS: &str = kernel_files!("slots.cl", "slot_pass.cl");
 const CONVOLVE: &str = kernel_files!("butterflies.cl", "slots.cl", "convolve.cl");
 
@@ -28,6 +29,8 @@ pub enum Pass {
     Square,
     /// The carry and square passes in one kernel.
     Relay,
+    /// The square and middle passes in one kernel.
+    Sweep,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -50,6 +53,7 @@ impl Defines {
     }
 
     fn shape(&mut self, shape: &Shape) {
+        self.set("THREADS", shape.threads);
         self.set("STAGES", shape.radices.len());
         for stage in 0..4 {
             self.set(&format!("RADIX_{stage}"), shape.radices.get(stage).unwrap_or(&1));
@@ -74,6 +78,9 @@ impl Defines {
     fn butterflies(&mut self, numbers: &dyn Constants, radices: &[u32]) {
         for k in [1, 3, 9] {
             self.set(&format!("SIXTEENTH_{k}"), numbers.root_literal(k, 16));
+        }
+        for k in [1, 2].into_iter().filter(|_| radices.contains(&12)) {
+            self.set(&format!("TWELFTH_{k}"), numbers.root_literal(k, 12));
         }
         let mut needed: Vec<u32> = radices.iter().flat_map(|&radix| coprime_split(radix)).collect();
         needed.extend(radices);
@@ -101,7 +108,7 @@ impl Defines {
 
 /// Changes whenever a kernel of the transform does.
 pub fn kernels_digest() -> String {
-    let files = [DEVICE, COMMON, TRANSFORM, SQUARE, CARRY, MIDDLE, RELAY].concat();
+    let files = [DEVICE, COMMON, TRANSFORM, SQUARE, CARRY, MIDDLE, RELAY, SWEEP].concat();
     let number_types = ARITHMETICS.map(|arithmetic| arithmetic.kernels).concat();
     hex::encode(&Sha256::digest(files + &number_types)[..8])
 }
@@ -121,13 +128,18 @@ fn defined_names(text: &str) -> impl Iterator<Item = &str> {
 /// kernels/transform.cl for one pass's shape, and then that pass. A relay has two of these, and
 /// OpenCL C has no namespaces, so a `prefix` can be put on the transform's names.
 fn transforming(plan: &Plan, variant: Variant, pass: Pass, prefix: &str) -> String {
-    let is_square = pass == Pass::Square;
-    let (shape, files) = if is_square { (&plan.square, SQUARE) } else { (&plan.carry, CARRY) };
+    let is_square = pass != Pass::Carry;
+    let (shape, files) = match pass {
+        Pass::Carry => (&plan.carry, CARRY.into()),
+        Pass::Sweep => (&plan.square, [SQUARE, MIDDLE, SWEEP].concat()),
+        _ => (&plan.square, SQUARE.into()),
+    };
     let own_inverses = is_square && plan.constants().has_own_inverses(plan.lines());
     let mut defines = Defines::default();
     defines.shape(shape);
     defines.flag("TWISTED", is_square);
-    let has_room = shape.registers >= plan.arithmetic.keeps_twiddles_from;
+    let has_room =
+        shape.registers >= plan.arithmetic.keeps_twiddles_from[usize::from(variant.nvidia)];
     defines.flag("KEEPS_TWIDDLES", has_room && !own_inverses);
     defines.set("AHEAD", variant.ahead);
     if !prefix.is_empty() {
@@ -135,7 +147,7 @@ fn transforming(plan: &Plan, variant: Variant, pass: Pass, prefix: &str) -> Stri
     }
     let undefine = |line: &str| format!("#undef {}\n", line.split(' ').nth(1).unwrap_or_default());
     let undefines: String = defines.0.lines().map(undefine).collect();
-    [&defines.0, TRANSFORM, files, &undefines].concat()
+    [&defines.0, TRANSFORM, &files, &undefines].concat()
 }
 
 /// The square pass's program, with the kernel for slots in place of its own.
@@ -154,10 +166,10 @@ pub fn convolve(plan: &Plan, variant: Variant, convolver: Convolver) -> Source {
     ["STREAMING", "RELAY", "CELLS"].iter().for_each(|name| defines.set(name, 0));
     defines.set("TILE", 1);
     defines.set("SLICES", plan.arithmetic.slices);
-    for (name, value) in [("POWER", power), ("THIRDS", thirds), ("RUN", run), ("THREADS", threads)]
-    {
+    for (name, value) in [("POWER", power), ("THIRDS", thirds), ("RUN", run)] {
         defines.set(name, value);
     }
+    ["THREADS", "GROUP_THREADS"].iter().for_each(|name| defines.set(name, threads));
     numbers.macros().into_iter().for_each(|(name, value)| defines.set(&name, value));
     defines.butterflies(&*numbers, &[]);
     let text = [&defines.0, DEVICE, plan.arithmetic.kernels, CONVOLVE].concat();
@@ -176,7 +188,7 @@ pub fn source(plan: &Plan, variant: Variant, pass: Pass) -> Source {
     let (shapes, files): (&[&Shape], _) = match pass {
         Pass::Carry => (&[carry], transforming(plan, variant, pass, "")),
         Pass::Middle => (&[], MIDDLE.into()),
-        Pass::Square => (&[square], transforming(plan, variant, pass, "")),
+        Pass::Square | Pass::Sweep => (&[square], transforming(plan, variant, pass, "")),
         Pass::Relay => (
             &[carry, square],
             transforming(plan, variant, Pass::Square, "square_")
@@ -188,15 +200,21 @@ pub fn source(plan: &Plan, variant: Variant, pass: Pass) -> Source {
     let mut defines = Defines::default();
     defines.flag("NVIDIA", variant.nvidia);
     defines.flag("STREAMING", variant.streaming);
-    defines.flag("RELAY", pass == Pass::Relay);
+    defines.flag("RELAY", matches!(pass, Pass::Relay | Pass::Sweep));
+    defines.set("ABREAST", if pass == Pass::Relay { plan.abreast() } else { 1 });
     let resident = match variant.relay {
         Some(Relay::Resident(groups)) if pass == Pass::Relay => groups,
         _ => 0,
     };
     defines.set("RESIDENT", resident);
+    if let (Pass::Sweep, Some(Relay::Sweep([square, join]))) = (pass, variant.relay) {
+        defines.set("SQUARE_LAG", square);
+        defines.set("JOIN_LAG", join);
+        defines.set("MIDDLE_ROUNDS", plan.middle_rounds());
+    }
     defines.set("MOST_ITERATIONS", MOST_ITERATIONS);
     defines.flag("OWN_INVERSES", pass != Pass::Carry && numbers.has_own_inverses(plan.lines()));
-    defines.set("THREADS", threads);
+    defines.set("GROUP_THREADS", threads);
     defines.set("SLICES", if pass == Pass::Square { plan.arithmetic.slices } else { 1 });
     numbers.macros().into_iter().for_each(|(name, value)| defines.set(&name, value));
     defines.set("LINES", plan.lines());
@@ -205,6 +223,7 @@ pub fn source(plan: &Plan, variant: Variant, pass: Pass) -> Source {
     defines.set("CELLS", plan.cells(variant.segments));
     defines.set("WIDTH", plan.width());
     defines.set("ROWS", plan.rows());
+    defines.set("PINNED_ROWS", plan.pinned_rows());
     defines.set("MIDDLE", plan.middle);
     if matches!(pass, Pass::Carry | Pass::Relay) {
         defines.set("WORDS", format!("{}u", plan.words()));
@@ -213,7 +232,7 @@ pub fn source(plan: &Plan, variant: Variant, pass: Pass) -> Source {
         defines.flag("WIDE_CARRY", variant.wide_carry);
     }
     let mut radices: Vec<u32> = shapes.iter().flat_map(|shape| shape.radices.clone()).collect();
-    radices.extend((pass == Pass::Middle).then_some(plan.middle));
+    radices.extend(matches!(pass, Pass::Middle | Pass::Sweep).then_some(plan.middle));
     defines.butterflies(&*numbers, &radices);
     let options = options(variant, shapes.iter().map(|shape| shape.registers).max());
     let text = [&defines.0, DEVICE, plan.arithmetic.kernels, COMMON, &files].concat();

@@ -1,5 +1,5 @@
 //! The tables that the kernels read, for any kind of number. Their layouts are described where
-//! they are read: kernels/transform.cl, middle.cl and carry.cl.
+//! they are read: kernels/transform.cl, square.cl, middle.cl and carry.cl.
 
 use super::words::{CHAIN, Words};
 use crate::plan::{Constants, Convolver, Gain, Plan, Shape, odd_part};
@@ -40,7 +40,16 @@ pub fn sliced(table: Vec<u64>, plan: &Plan) -> Vec<u64> {
     (0..slices).flat_map(slice).flatten().copied().collect()
 }
 
-pub fn roots(numbers: &dyn Constants, shape: &Shape, with_inverses: bool) -> Vec<u64> {
+pub fn for_square(numbers: &dyn Constants, plan: &Plan) -> Vec<u64> {
+    let roots = roots(numbers, &plan.square, numbers.has_own_inverses(plan.lines()));
+    sliced([roots, square_twists(numbers, plan)].concat(), plan)
+}
+
+pub fn for_carry(numbers: &dyn Constants, plan: &Plan, words: &Words) -> Vec<u64> {
+    [roots(numbers, &plan.carry, false), places(numbers, plan, words)].concat()
+}
+
+fn roots(numbers: &dyn Constants, shape: &Shape, with_inverses: bool) -> Vec<u64> {
     // Each entry's angle as k and its order, and whether it is stored as a twist.
     let mut entries = Vec::new();
     let mut blocks = 1;
@@ -71,7 +80,7 @@ pub fn roots(numbers: &dyn Constants, shape: &Shape, with_inverses: bool) -> Vec
 }
 
 /// The square pass's twists, in the order of its groups.
-pub fn square_twists(numbers: &dyn Constants, plan: &Plan) -> Vec<u64> {
+fn square_twists(numbers: &dyn Constants, plan: &Plan) -> Vec<u64> {
     let order = u64::from(plan.words() / 2);
     // Each twist's distance along the row, and whether it belongs to the outermost stage.
     let mut distances = Vec::new();
@@ -122,7 +131,7 @@ fn with_phase(words: &Words, word: u32, weights: impl Fn(u32) -> Vec<u64>) -> Ve
     [weights(phase), vec![(u64::from(phase) << 32).div_ceil(words.count().into())]].concat()
 }
 
-pub fn places(numbers: &dyn Constants, plan: &Plan, words: &Words) -> Vec<u64> {
+fn places(numbers: &dyn Constants, plan: &Plan, words: &Words) -> Vec<u64> {
     let shape = &plan.carry;
     let outer_stages = shape.outer_radices().len();
     let units =

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::model::{pass_time, time};
+use super::schedule::CACHE_BYTES;
 use super::{Arithmetic, Demands, EngineKind, Limits, Plan, Shape};
 
 /// A number type, and what one of its passes asks.
@@ -10,6 +11,9 @@ type Pass<'a> = (Arithmetic, &'a Demands);
 
 /// The longest sequence that one work-group takes.
 const MAX_LENGTH: u32 = 4096;
+
+/// The one length that gains by an inner radix of 12. With 8 it has nine warps, or idle threads.
+const TWELVES: u32 = 24 * 8 * 12;
 
 /// Every way to write `length` as `stages` outer radices.
 fn factorings(arithmetic: Arithmetic, length: u32, stages: usize) -> Vec<Vec<u32>> {
@@ -29,7 +33,8 @@ fn shape(pass: Pass, limits: &Limits, radices: &[u32], threads: u32) -> Option<S
     let (arithmetic, demands) = pass;
     let mut shape = Shape { radices: radices.to_vec(), threads, part_bytes: 16, registers: 0 };
     let registers = shape.registers_wanted(demands)?;
-    if shape.most_rounds() > demands.most_rounds {
+    // A unit of 24 points is three butterflies of eight.
+    if shape.most_rounds() > demands.most_rounds.max(shape.inner_radix() / 4) {
         return None;
     }
     shape.registers = registers;
@@ -57,7 +62,8 @@ fn shape(pass: Pass, limits: &Limits, radices: &[u32], threads: u32) -> Option<S
 
 fn shapes(pass: Pass, limits: &Limits, length: u32) -> Vec<Shape> {
     let mut shapes = Vec::new();
-    for inner in [8, 4, 2].into_iter().filter(|&inner| length.is_multiple_of(inner)) {
+    let suits = |&inner: &u32| length.is_multiple_of(inner) && (inner != 12 || length == TWELVES);
+    for inner in pass.1.inner_radices.iter().copied().filter(suits) {
         for mut radices in (1..=3).flat_map(|stages| factorings(pass.0, length / inner, stages)) {
             radices.push(inner);
             let units = length / inner;
@@ -70,16 +76,36 @@ fn shapes(pass: Pass, limits: &Limits, length: u32) -> Vec<Shape> {
     shapes
 }
 
-/// `plan` with the same threads and registers in both passes, if it can then relay.
-fn for_relay(plan: &Plan, limits: &Limits) -> Option<Plan> {
-    let threads = plan.carry.threads.max(plan.square.threads);
-    let numbers = plan.arithmetic;
-    let mut carry = shape((numbers, &numbers.carry), limits, &plan.carry.radices, threads)?;
-    let mut square = shape((numbers, &numbers.square), limits, &plan.square.radices, threads)?;
-    carry.registers = carry.registers.max(square.registers);
-    square.registers = carry.registers;
-    let plan = Plan { carry, square, ..*plan };
-    plan.relay(limits).map(|_| plan)
+/// The forms of `plan` that can relay: both passes with the same registers, and a row with a column's
+/// threads or half of them. Each also comes with whole numbers for parts, if that costs no group
+/// and the number fits the cache.
+fn relaying(plan: &Plan, limits: &Limits) -> Vec<Plan> {
+    let (numbers, threads) = (plan.arithmetic, plan.carry.threads.max(plan.square.threads));
+    let with = |row_threads| {
+        let mut carry = shape((numbers, &numbers.carry), limits, &plan.carry.radices, threads)?;
+        let mut square =
+            shape((numbers, &numbers.square), limits, &plan.square.radices, row_threads)?;
+        carry.registers = carry.registers.max(square.registers);
+        square.registers = carry.registers;
+        Some(Plan { carry, square, ..*plan })
+    };
+    // Rows gain by going abreast only if few threads idle, the number is too large to stay resident,
+    // and a compute unit still has two groups.
+    let is_full = |shape: &Shape| 4 * shape.units() > 3 * shape.threads;
+    let is_half =
+        2 * plan.square.threads == threads && is_full(&plan.carry) && is_full(&plan.square);
+    let is_large = plan.data_bytes() > u64::from(2 * limits.compute_units * limits.unit.registers);
+    let abreast =
+        with(threads / 2).filter(|p| is_half && is_large && p.resident_groups(limits)[0] > 1);
+    let mut forms: Vec<Plan> = with(threads).into_iter().chain(abreast).collect();
+    for narrow in forms.clone().into_iter().filter(|_| plan.data_bytes() < u64::from(CACHE_BYTES)) {
+        let mut whole = narrow.clone();
+        (whole.carry.part_bytes, whole.square.part_bytes) = (numbers.bytes, numbers.bytes);
+        let is_free = whole.resident_groups(limits) == narrow.resident_groups(limits);
+        forms.extend((is_free && whole.fits(limits)).then_some(whole));
+    }
+    forms.retain(|plan| !plan.resident_groups(limits).contains(&0) && plan.relay(limits).is_some());
+    forms
 }
 
 /// For each way to lay `words` out, its best plans with the time that the model gives them.
@@ -110,8 +136,10 @@ fn layouts(arithmetic: Arithmetic, limits: &Limits, words: u32) -> Vec<(f64, Pla
                 for carry in carries.iter().cloned() {
                     let plan = Plan { arithmetic, carry, middle, square: square.clone() };
                     if plan.words() == words && plan.fits(limits) {
-                        plans.extend(for_relay(&plan, limits));
-                        plans.extend(plan.relay(limits).is_none().then_some(plan));
+                        if middle == 1 && limits.relays && arithmetic.has_stamps {
+                            plans.extend(relaying(&plan, limits));
+                        }
+                        plans.extend((middle > 1 || plan.relay(limits).is_none()).then_some(plan));
                     }
                 }
             }

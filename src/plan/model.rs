@@ -29,8 +29,8 @@ pub struct Costs {
     /// more points than a unit has.
     pub wide_exchange: f64,
     pub overfull: f64,
-    /// On the whole pass, if its length is a power of two and if it is not.
-    pub scale: [f64; 2],
+    /// On the whole pass: if its length is a power of two, if not, and if even its inner radix is not.
+    pub scale: [f64; 3],
     /// The trips through memory that arithmetic does not hide, and those that a middle pass adds.
     pub trips: f64,
     pub middle_trips: f64,
@@ -52,7 +52,7 @@ impl Costs {
         odd_warps: 0.0,
         wide_exchange: 0.0,
         overfull: 0.0,
-        scale: [1.0; 2],
+        scale: [1.0; 3],
         trips: 0.0,
         middle_trips: 0.0,
     };
@@ -76,8 +76,8 @@ pub fn pass_time(demands: &Demands, limits: &Limits, shape: &Shape, groups: u32)
         work += f64::from(busy.next_multiple_of(32) * points) * point(radix);
         (fewest, most) = (fewest.min(busy), most.max(busy));
     }
-    // Exchanges inside a warp need equal radices next to the inner stage.
-    if shape.outer_radices().last() != Some(&(2 * inner)) {
+    // An exchange stays inside a warp if the radix next to the inner stage is the unit's even part.
+    if shape.outer_radices().last() != Some(&(2 * inner / odd_part(inner))) {
         steps *= costs.barriers;
     }
     let spills = shape.registers_wanted(demands) > Some(shape.registers);
@@ -106,7 +106,8 @@ pub fn pass_time(demands: &Demands, limits: &Limits, shape: &Shape, groups: u32)
     let ideal = f64::from(waves) * wave + f64::from(per_unit) * work * scale * costs.work;
     let waste = alone + costs.idle * idle + costs.uneven * uneven + costs.odd_warps * odd_warps;
     let waits = costs.wide_exchange * f64::from(barriers);
-    let whole = costs.scale[usize::from(!shape.length().is_power_of_two())];
+    let whole =
+        costs.scale[[shape.length(), inner].iter().filter(|n| !n.is_power_of_two()).count()];
     costs.launch + ideal * (1.0 + waste) * (1.0 + waits) * (1.0 + overfull) * whole
 }
 
@@ -123,6 +124,7 @@ pub fn time(plan: &Plan, limits: &Limits) -> f64 {
     let relay_gain = match plan.relay(limits) {
         Some(Relay::Resident(_)) => 2.2,
         Some(Relay::OneTaskEach) => 5.3,
+        Some(Relay::Sweep(_)) => middle / 2.0,
         None => 0.0,
     };
     carry + square + trips * trip + middle - relay_gain

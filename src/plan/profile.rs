@@ -218,8 +218,9 @@ impl Profile {
         // Measured on an H100, whose cache holds 50 MB. A smaller number stays in it unasked, and
         // for a far larger one the hints only cost time.
         let megabytes = plan.data_bytes() / 1_000_000;
+        let least = if plan.relay(&self.limits(features)).is_some() { 40 } else { 28 };
         let suits = |feature| match feature {
-            Feature::Hints => (28..100).contains(&megabytes),
+            Feature::Hints => (least..100).contains(&megabytes),
             Feature::Warming => megabytes >= 40,
             _ => true,
         };

@@ -4,10 +4,13 @@ use super::families::Unit;
 use super::{Limits, Plan};
 
 /// More segments gain nothing, and each costs half a column's work.
-const MOST_SEGMENTS: u32 = 64;
+const MOST_SEGMENTS: u32 = 16;
 
 /// What one compute unit can hold, on the devices that relay.
 const MOST_GROUPS: u32 = 32;
+
+/// An H100's, to which what depends on it was fitted.
+pub(super) const CACHE_BYTES: u32 = 50 << 20;
 
 /// The ways to run many iterations in one launch, which kernels/relay.cl explains.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +18,9 @@ pub enum Relay {
     /// This many groups take part in every pass. The device must run them all at once.
     Resident(u32),
     OneTaskEach,
+    /// With a middle pass, only that and the square pass share a launch: see kernels/sweep.cl. A
+    /// tile is squared, and joined, so many steps after it is cut.
+    Sweep([u32; 2]),
 }
 
 impl Plan {
@@ -31,7 +37,7 @@ impl Plan {
 
     /// Into how many segments the carry pass cuts its columns; see kernels/carry.cl.
     ///
-    /// As many as put a group's neighbour a quarter of a wave ahead, but never so many that their
+    /// As many as put a group's neighbour well ahead, but never so many that their
     /// heads need another wave. In a single wave nobody is ahead.
     pub fn segments(&self, limits: &Limits) -> u32 {
         let wave = (limits.compute_units * self.resident_groups(limits)[0]).max(1);
@@ -41,19 +47,54 @@ impl Plan {
         (1..=most).rfind(suits).unwrap_or(1)
     }
 
+    /// The rows that a relay keeps in the cache, of which they take a third; half was slower. A
+    /// point of the carry pass's threads is kept in all of them or in none.
+    pub fn pinned_rows(&self) -> u32 {
+        let step = self.width() / self.carry.radices[0];
+        let row_bytes = 2 * self.lines() * self.arithmetic.bytes;
+        CACHE_BYTES / 3 / row_bytes / step * step
+    }
+
+    /// The rows that one group of a relay does side by side.
+    pub fn abreast(&self) -> u32 {
+        if self.carry.threads == 2 * self.square.threads { 2 } else { 1 }
+    }
+
+    /// The middle pass's butterflies for a thread of a sweep: as many as it has registers for.
+    pub fn middle_rounds(&self) -> u32 {
+        (self.square.points().min(16) / self.middle).clamp(1, 4)
+    }
+
+    /// The tasks of a sweep that cut one tile, square one and join one.
+    pub fn step_tasks(&self) -> u32 {
+        let butterflies = 2 * self.square.length() * self.tile();
+        2 * butterflies.div_ceil(self.square.threads * self.middle_rounds())
+            + self.middle * self.tile()
+    }
+
     /// `None` if each pass needs a launch of its own.
     pub fn relay(&self, limits: &Limits) -> Option<Relay> {
-        let (carry, square) = (&self.carry, &self.square);
-        let is_possible =
-            self.arithmetic.has_stamps && self.middle == 1 && carry.threads == square.threads;
-        if !(limits.relays && is_possible) {
+        let (carry, square, abreast) = (&self.carry, &self.square, self.abreast());
+        if !(limits.relays && self.arithmetic.has_stamps) {
             return None;
         }
-        let (rows, tickets) = (self.live_rows(), self.columns() + self.segments(limits));
+        if self.middle > 1 {
+            // A tile is cut before a wave of tasks has started, and squared before two more have.
+            let wave = limits.compute_units * self.resident_groups(limits)[1];
+            return Some(Relay::Sweep(
+                [3, 10].map(|quarters| (quarters * wave / 4).div_ceil(self.step_tasks())),
+            ));
+        }
+        let local_bytes = abreast * square.local_bytes(&self.arithmetic.square);
+        if carry.threads != abreast * square.threads || local_bytes > limits.local_bytes {
+            return None;
+        }
+        let rows = self.live_rows().div_ceil(abreast);
+        let tickets = self.columns() + self.segments(limits);
         // A driver may give its cache whatever local memory no group is allowed.
         let unit = Unit { local_bytes: limits.local_bytes, ..limits.unit };
-        let held = self.resident_groups(&Limits { unit, ..*limits });
-        let surely_held = held.into_iter().fold(MOST_GROUPS, u32::min);
+        let [columns_held, rows_held] = self.resident_groups(&Limits { unit, ..*limits });
+        let surely_held = MOST_GROUPS.min(columns_held).min(rows_held / abreast);
         let groups = rows.max(tickets);
         if groups <= limits.compute_units * surely_held {
             return Some(Relay::Resident(groups));

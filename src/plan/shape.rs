@@ -74,7 +74,9 @@ impl Shape {
     /// Registers enough for a thread's numbers without spills; `None` if they are too many.
     pub fn registers_wanted(&self, demands: &Demands) -> Option<u32> {
         let mut steps = demands.registers.iter();
-        steps.find(|&&(points, _)| self.points() <= points).map(|&(_, registers)| registers)
+        let &(_, registers) = steps.find(|&&(points, _)| self.points() <= points)?;
+        // A unit's twiddles need room too.
+        Some(registers.max(8 * self.inner_radix()))
     }
 
     /// The groups whose registers a compute unit has. Each quarter of it has its own.
@@ -105,14 +107,15 @@ impl Shape {
         let last = self.radices[self.radices.len() - 2];
         let factors = (outer_roots + self.length() / last) * demands.factor_bytes;
         let coarse = last * self.inner_radix() * demands.number_bytes;
-        (2 * self.length() + self.units()) * self.part_bytes + factors + coarse + 64
+        let parts = 2 * self.length() + self.units() + 2 * self.inner_radix();
+        parts * self.part_bytes + factors + coarse + 64
     }
 
     /// Whether the kernels are written for this shape, and the device can run it.
     pub fn fits(&self, arithmetic: Arithmetic, demands: &Demands, limits: &Limits) -> bool {
         (2..=4).contains(&self.radices.len())
             && self.outer_radices().iter().all(|radix| arithmetic.radices.contains(radix))
-            && [2, 4, 8].contains(&self.inner_radix())
+            && demands.inner_radices.contains(&self.inner_radix())
             && (self.units()..=limits.threads).contains(&self.threads)
             && self.threads.is_multiple_of(4)
             && [4, 8, demands.number_bytes].contains(&self.part_bytes)

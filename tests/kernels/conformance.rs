@@ -30,7 +30,7 @@ pub enum Way {
 pub type Case = (&'static str, Way, bool);
 
 /// Small plans that between them use everything the planner can pick. Each test takes one.
-const CASES: [Case; 17] = [
+const CASES: [Case; 19] = [
     ("fp64:2x2/4/16/96:1:4x2/4/16/96", Plain, false),
     ("fp64:3x5x4/16/8/128:7:6x2/8/4/128", HandOver(3), true),
     ("fp64:9x2/12/4/128:11:10x4/12/16/128", HandOver(1), false),
@@ -45,10 +45,12 @@ const CASES: [Case; 17] = [
     // This one has more tasks than a CPU has threads.
     ("fp64:8x8x4/64/16/96:1:8x8x4/64/8/96", Relayed(Relay::OneTaskEach, 4), true),
     ("ntt3:2x2/4/24/128:1:2x2/4/8/64", Plain, true),
-    ("ntt3:3x4x4/12/8/128:5:14x2/16/4/80", HandOver(2), true),
+    ("ntt3:3x4x4/12/8/128:5:14x12/24/4/96", HandOver(2), true),
     ("ntt3:2x2x2x2/8/4/128:7:9x10x4/92/8/80", HandOver(1), true),
     ("ntt3:6x2/8/8/128:8:12x16x8/192/4/80", Plain, true),
     ("ntt3:2x2/4/8/128:18:20x24x2/480/8/80", HandOver(4), true),
+    ("fp64:8x8x4/64/16/96:1:4x2x12/32/8/168", Relayed(Relay::OneTaskEach, 2), false),
+    ("fp64:4x4x2/16/16/96:3:5x4x4/20/8/96", Relayed(Relay::Sweep([1, 3]), 2), false),
 ];
 
 /// The one that a user's run would take.
@@ -201,10 +203,12 @@ conformance_tests! {
     ntt_radices_4_6_12_16 = 10,
     relay_of_one_task_each = 11,
     ntt3_shortest = 12,
-    ntt3_radices_3_4_5_14 = 13,
+    ntt3_radices_3_4_5_12_14 = 13,
     ntt3_radices_7_9_10 = 14,
     ntt3_radices_6_8_12_16 = 15,
     ntt3_radices_18_20_24 = 16,
+    relay_of_two_rows_abreast = 17,
+    sweep = 18,
 }
 
 /// Every stamp, each step's own subtrahend, and more steps than one launch takes.
@@ -226,6 +230,14 @@ pub fn check_many_steps(case: Case) {
 #[test]
 fn a_relay_agrees_with_gmp_over_many_steps() {
     check_many_steps(CASES[11]);
+}
+
+/// With a factor in common, many words have a weight of exactly 1, which rounding must not halve.
+#[test]
+fn an_exponent_may_share_factors_with_the_length() {
+    for p in [15_840 * 17, 15_840 * 17 + 15_840 / 3, 15_840 * 17 + 165] {
+        check_random(&mut open(CASES[2], p));
+    }
 }
 
 /// A carry is taken through fewer words from this width up.

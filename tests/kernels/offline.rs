@@ -91,7 +91,8 @@ fn inside_nvidia() {
         let profile = device::choose(&request, &|_| ()).unwrap().0.profile;
         for (plan, pass) in [
             ("ntt3:2x2/32/8/128:1:2x2/32/8/128", Pass::Square),
-            ("fp64:2x2/32/8/128:1:2x2/32/8/128", Pass::Relay),
+            ("fp64:2x2/64/8/128:1:2x2/32/8/128", Pass::Relay),
+            ("fp64:2x2/32/8/128:2:2x2/32/8/128", Pass::Sweep),
         ] {
             let plan = plan.parse().unwrap();
             let variant = Variant::new(&profile, &plan, request.exponent, profile.allowed);
@@ -110,6 +111,7 @@ fn geforce_cards_compile_the_wavefront_without_spills() {
 fn inside_amd() {
     assert_no_spills(0, "gfx906", request(WAVEFRONT));
     assert_no_spills(1, "gfx1100", request(WAVEFRONT));
+    assert_no_spills(1, "gfx1100", request(160_000_003));
     assert_no_spills(1, "gfx1030", on(EngineKind::Fp64, 999_999_937));
 }
 

@@ -20,11 +20,13 @@ const SMALL_RELAY: Case =
     ("fp64:3x2/8/8/96:1:2x4x2/8/16/96", Relayed(Relay::OneTaskEach, 2), false);
 
 /// Idle threads, several rounds, split numbers, an odd radix, the middle pass, and every way to run.
-const TINY_CASES: [Case; 9] = [
+const TINY_CASES: [Case; 11] = [
     ("fp64:3x2/4/8/96:1:2x2x2/8/16/96", HandOver(2), false),
     ("fp64:2x3x2x2/16/4/96:3:2x2/4/8/96", Plain, true),
     ("fp64:3x2/4/8/96:1:2x2x2/4/16/96", Relayed(Relay::Resident(1), 2), false),
     SMALL_RELAY,
+    ("fp64:3x2/8/8/96:1:2x2x2/4/16/96", Relayed(Relay::OneTaskEach, 2), false),
+    ("fp64:2x2/4/8/96:2:2x2x2/4/8/96", Relayed(Relay::Sweep([1, 1]), 2), false),
     ("fp64:2x2/4/8/96:2:2x2x2/4/8/96", HandOver(4), true),
     ("ntt:2x4x2/8/8/80:1:3x2/4/4/80", HandOver(1), true),
     ("ntt:2x2/4/8/80:2:2x2/4/8/80", Plain, true),

@@ -110,7 +110,9 @@ fn only_a_device_that_relays_gets_a_relay() {
     let relay = |limits, p| best(FP64, limits, p).unwrap().relay(limits);
     assert_eq!(relay(&H100, 1_257_787), Some(Relay::Resident(129)));
     assert_eq!(relay(&H100, 136_279_841), Some(Relay::OneTaskEach));
-    assert_eq!(relay(&H100, 999_999_937), None);
+    assert_eq!(relay(&H100, 999_999_937), Some(Relay::Sweep([3, 8])));
+    assert_eq!(relay(&H100, 77_232_917), Some(Relay::OneTaskEach));
+    assert_eq!(best(FP64, &H100, 77_232_917).unwrap().abreast(), 2);
     assert_eq!(relay(&AMD, 136_279_841), None);
     assert_eq!(best(MERSENNE, &H100, 77_232_917).unwrap().relay(&H100), None);
 }
@@ -134,7 +136,7 @@ fn segments_divide_the_columns() {
     for plan in plan::candidates(FP64, &H100, &plan::lengths(FP64)) {
         assert!(plan.columns().is_multiple_of(plan.segments(&H100)), "{plan}");
     }
-    assert_eq!(best(FP64, &H100, 136_279_841).unwrap().segments(&H100), 64);
+    assert_eq!(best(FP64, &H100, 136_279_841).unwrap().segments(&H100), 16);
 }
 
 /// The figures are from PRPLL's own table.

@@ -1,31 +1,34 @@
 //! Complex doubles, for kernels/fp64.cl. Constants are worked out in 62-bit fixed point and rounded
 //! once, so they are as exact as a double can be, and the same on every host.
 
+use rug::Integer;
+
 use super::{Arithmetic, Constants, Demands, Gain, NumberType};
-use crate::plan::EngineKind;
 use crate::plan::model::Costs;
+use crate::plan::{EngineKind, odd_part};
 
 pub const FP64: Arithmetic = Arithmetic(&NumberType {
     name: "fp64",
     engine: EngineKind::Fp64,
     kernels: kernel_files!("fp64.cl", "eager.cl"),
-    constants: |words| Box::new(Fp64 { words }),
+    constants: |words| Box::new(Fp64::new(words)),
     bytes: 16,
     slices: 1,
-    carry: Demands { costs: Costs { scale: [1.206, 1.242], ..DEMANDS.costs }, ..DEMANDS },
-    square: DEMANDS,
+    carry: Demands { costs: Costs { scale: [1.206, 1.242, 1.242], ..DEMANDS.costs }, ..DEMANDS },
+    square: Demands { inner_radices: &[8, 4, 2, 12], ..DEMANDS },
     radices: &[2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 18, 20, 24],
     has_roots: |_, _| true,
     lengths: (64..=80 << 20, &[1, 3, 5, 7, 9, 11, 13, 15]),
     capacity: |_| Some(53.0),
     most_bits: 25,
     has_stamps: true,
-    keeps_twiddles_from: u32::MAX,
+    keeps_twiddles_from: [u32::MAX, 128],
 });
 
 const DEMANDS: Demands = Demands {
     number_bytes: 16,
     factor_bytes: 16,
+    inner_radices: &[8, 4, 2],
     registers: &[(8, 96), (16, 128), (24, 168)],
     squeezed_points: 18,
     most_rounds: 12,
@@ -40,6 +43,7 @@ const DEMANDS: Demands = Demands {
         spills: 1.99,
         alone: 0.054,
         uneven: 0.27,
+        scale: [1.0, 1.0, 1.1],
         trips: 0.6,
         middle_trips: 1.69,
         ..Costs::NONE
@@ -52,12 +56,19 @@ const DEMANDS: Demands = Demands {
 const SHRINK: i32 = -560;
 const LIFT: i32 = 144;
 
+/// Weights are this share further from 1 than they should be, so that rounding takes none across it.
+/// It is far less than one phase is from the next.
+const MARGIN: f64 = 1.0 / (1_u64 << 32) as f64;
+
 const ONE: i64 = 1 << 62;
 const QUARTER_PI: u128 = 0x3243_f6a8_885a_308d;
 const LN_2: u128 = 0x2c5c_85fd_f473_de6b;
 
 struct Fp64 {
     words: u32,
+    /// Of the outermost twists. A product meets them three times, and is thereby divided by what
+    /// the weights leave: their margins, and the odd part of the transforms' gain.
+    twist_length: i128,
 }
 
 /// x^k / k! for k from 0, until it vanishes.
@@ -92,12 +103,11 @@ fn bits(point: [i64; 2], less: i64) -> Vec<u64> {
     vec![real(i128::from(point[0]) - i128::from(less)).to_bits(), real(point[1].into()).to_bits()]
 }
 
-/// 2^(phase / words) / gain, for a phase from 0 to `words`.
-fn power_of_two(phase: u32, words: u32, gain: Gain) -> f64 {
+/// 2^(phase / words) * (1 + excess), for a phase from 0 to `words`.
+fn power_of_two(phase: u32, words: u32, excess: f64) -> f64 {
     let terms = taylor_terms(LN_2 * u128::from(phase) / u128::from(words));
     let power: i128 = terms.map(i128::from).sum();
-    let lessened = power - (power as f64 * gain.excess) as i128;
-    real((lessened << 32) / i128::from(gain.whole)) / 32_f64.exp2()
+    real(power + (power as f64 * excess) as i128)
 }
 
 /// `value * 2^power`
@@ -106,9 +116,16 @@ fn scaled(value: f64, power: i32) -> u64 {
 }
 
 impl Fp64 {
-    fn up_and_down(&self, phase: u32, gain: Gain) -> [f64; 2] {
+    fn new(words: u32) -> Self {
+        let margin = (MARGIN * ONE as f64) as i64;
+        let rest = Integer::from(ONE + margin).square() * (ONE - margin) * odd_part(words);
+        let cube: Integer = (Integer::from(1) << (6 * ONE.ilog2())) / rest;
+        Self { words, twist_length: cube.root(3).to_i128_wrapping() }
+    }
+
+    fn up_and_down(&self, phase: u32, [up, down]: [f64; 2]) -> [f64; 2] {
         let words = self.words;
-        [power_of_two(phase, words, Gain::NONE), power_of_two(words - phase, words, gain) / 2.0]
+        [power_of_two(phase, words, up), power_of_two(words - phase, words, down) / 2.0]
     }
 }
 
@@ -131,16 +148,19 @@ impl Constants for Fp64 {
     }
 
     fn weights(&self, phase: u32) -> Vec<u64> {
-        self.up_and_down(phase, Gain::NONE).map(f64::to_bits).into()
+        self.up_and_down(phase, [0.0; 2]).map(f64::to_bits).into()
     }
 
     fn steps(&self, phase: u32, gain: Gain) -> Vec<u64> {
-        let [up, down] = self.up_and_down(phase, gain);
-        vec![scaled(up, SHRINK), scaled(down, -2 * SHRINK - 3 * LIFT)]
+        let [up, down] = self.up_and_down(phase, [MARGIN, -MARGIN - gain.excess]);
+        let halvings = gain.whole.trailing_zeros() as i32;
+        vec![scaled(up, SHRINK), scaled(down, -2 * SHRINK - 3 * LIFT - halvings)]
     }
 
     fn outermost_twist(&self, k: u64, order: u64) -> Vec<u64> {
-        circle(k, order).map(|x| scaled(real(x.into()), LIFT)).into()
+        circle(k, order)
+            .map(|x| scaled(real(i128::from(x) * self.twist_length / i128::from(ONE)), LIFT))
+            .into()
     }
 
     fn root_literal(&self, k: u64, order: u64) -> String {
@@ -164,8 +184,6 @@ mod tests {
 
     use super::*;
 
-    const OF_64: Fp64 = Fp64 { words: 64 };
-
     #[test]
     fn roots_agree_with_the_library_in_every_octant() {
         for k in 0..240 {
@@ -178,15 +196,25 @@ mod tests {
     #[test]
     fn the_rounded_root_of_a_half_is_too_large() {
         // 0.70710678118654757274 for 0.70710678118654752440.
-        assert!((OF_64.excess(1, 8) - 6.836e-17).abs() < 2e-18);
-        assert_eq!(OF_64.excess(1, 4), 0.0);
+        assert!((Fp64::new(64).excess(1, 8) - 6.836e-17).abs() < 2e-18);
+        assert_eq!(Fp64::new(64).excess(1, 4), 0.0);
     }
 
     #[test]
     fn known_values_are_correctly_rounded() {
-        assert_eq!(OF_64.root(3, 8), [(-FRAC_1_SQRT_2).to_bits(), FRAC_1_SQRT_2.to_bits()]);
-        assert_eq!(OF_64.root(1, 12), [0.75_f64.sqrt().to_bits(), 0.5_f64.to_bits()]);
-        assert_eq!(OF_64.weights(32), [SQRT_2.to_bits(), FRAC_1_SQRT_2.to_bits()]);
-        assert_eq!(OF_64.up_and_down(0, Gain { whole: 3, excess: 0.0 }), [1.0, 1.0 / 3.0]);
+        assert_eq!(Fp64::new(64).root(3, 8), [(-FRAC_1_SQRT_2).to_bits(), FRAC_1_SQRT_2.to_bits()]);
+        assert_eq!(Fp64::new(64).root(1, 12), [0.75_f64.sqrt().to_bits(), 0.5_f64.to_bits()]);
+        assert_eq!(Fp64::new(64).weights(32), [SQRT_2.to_bits(), FRAC_1_SQRT_2.to_bits()]);
+    }
+
+    #[test]
+    fn steps_lie_clear_of_the_powers_of_two() {
+        let (words, gain) = (1 << 28, Gain { whole: 1 << 27, excess: -1e-15 });
+        let steps = [0, words - 1].map(|phase| Fp64::new(words).steps(phase, gain));
+        for way in 0..2 {
+            let [first, last] = steps.each_ref().map(|step| step[way]);
+            assert_eq!([(first - 99) >> 52, (last - 99) >> 52], [(first + 99) >> 52; 2]);
+            assert_eq!((last + 99) >> 52, first >> 52);
+        }
     }
 }

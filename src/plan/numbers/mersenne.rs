@@ -12,8 +12,8 @@ pub const MERSENNE: Arithmetic = Arithmetic(&NumberType {
     constants: |words| Box::new(Mersenne { words, big: Field::new(), small: Field::new() }),
     bytes: 24,
     slices: 1,
-    carry: Demands { costs: Costs { scale: [1.32, 1.43], ..COSTS }, ..DEMANDS },
-    square: Demands { costs: Costs { scale: [1.06, 1.21], ..COSTS }, ..DEMANDS },
+    carry: Demands { costs: Costs { scale: [1.32, 1.43, 1.43], ..COSTS }, ..DEMANDS },
+    square: Demands { costs: Costs { scale: [1.06, 1.21, 1.21], ..COSTS }, ..DEMANDS },
     radices: &[2, 3, 4, 6, 7, 8, 12, 16],
     // Roots of odd order are real, so conjugation would not pair the rows.
     has_roots: |width, lines| width.is_power_of_two() && 63_u32.is_multiple_of(odd_part(lines)),
@@ -21,12 +21,13 @@ pub const MERSENNE: Arithmetic = Arithmetic(&NumberType {
     capacity: |_| Some(92.0),
     most_bits: 45,
     has_stamps: false,
-    keeps_twiddles_from: 0,
+    keeps_twiddles_from: [0; 2],
 });
 
 const DEMANDS: Demands = Demands {
     number_bytes: 24,
     factor_bytes: 24,
+    inner_radices: &[8, 4, 2],
     registers: &[(8, 128), (14, 168)],
     squeezed_points: 0,
     most_rounds: 2,

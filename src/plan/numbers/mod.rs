@@ -56,8 +56,9 @@ pub struct NumberType {
     pub most_bits: u32,
     /// Whether a number in memory has two bits to spare for a relay's stamp.
     pub has_stamps: bool,
-    /// A thread with this many registers keeps its twiddles, rather than find them again.
-    pub keeps_twiddles_from: u32,
+    /// A thread with this many registers keeps its twiddles, rather than find them again: where
+    /// the compiler takes no cap on registers, and where it does.
+    pub keeps_twiddles_from: [u32; 2],
 }
 
 /// What a pass asks of a device.
@@ -65,6 +66,7 @@ pub struct Demands {
     /// Of a number, and of one made ready to multiply by.
     pub number_bytes: u32,
     pub factor_bytes: u32,
+    pub inner_radices: &'static [u32],
     /// The registers that a thread needs to hold so many numbers without spills, ascending.
     pub registers: &'static [(u32, u32)],
     /// Up to this many, a few spills cost less than leaving a group alone on its compute unit.

@@ -19,6 +19,7 @@ pub const PRIMES: Arithmetic = Arithmetic(&NumberType {
     carry: Demands {
         number_bytes: 24,
         factor_bytes: 24,
+        inner_radices: &[8, 4, 2],
         registers: &[(10, 128), (14, 168)],
         squeezed_points: 10,
         most_rounds: 2,
@@ -34,13 +35,14 @@ pub const PRIMES: Arithmetic = Arithmetic(&NumberType {
             odd_warps: 0.1,
             wide_exchange: 0.0026,
             overfull: 0.147,
-            scale: [1.0, 0.99],
+            scale: [1.0, 0.99, 0.99],
             ..Costs::NONE
         },
     },
     square: Demands {
         number_bytes: 8,
         factor_bytes: 24,
+        inner_radices: &[8, 4, 2, 12],
         registers: &[(8, 64), (24, 80)],
         squeezed_points: 0,
         most_rounds: 2,
@@ -55,7 +57,7 @@ pub const PRIMES: Arithmetic = Arithmetic(&NumberType {
             odd_warps: 0.129,
             wide_exchange: 0.0048,
             overfull: 0.126,
-            scale: [1.0, 1.02],
+            scale: [1.0, 1.02, 1.02],
             middle_trips: 2.2,
             ..Costs::NONE
         },
@@ -66,7 +68,7 @@ pub const PRIMES: Arithmetic = Arithmetic(&NumberType {
     capacity: |words| Some(primes(words)?.iter().map(|&q| (q as f64).log2()).sum()),
     most_bits: 41,
     has_stamps: false,
-    keeps_twiddles_from: 96,
+    keeps_twiddles_from: [96; 2],
 });
 
 /// kernels/primes.cl proves its bounds for primes between these.
