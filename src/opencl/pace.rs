@@ -13,8 +13,9 @@ use crate::plan::Plan;
 /// The shortest sleep while waiting for the device.
 const NAP: Duration = Duration::from_micros(30);
 
-/// The most products in a batch, where each is launches of its own.
-const MOST_PRODUCTS: u32 = 256;
+/// The most products in a batch, where each is launches of its own. NVIDIA's driver was seen to
+/// spin with 1,500 launches in its queue.
+const MOST_PRODUCTS: u32 = 128;
 
 pub struct Pace {
     batch: u32,
