@@ -303,6 +303,8 @@ FN void carry_column(global Cell *data, global Chain *chains, uint mode, uint mi
     await_repeats(data, column, thread, stamps.before, status);
     if (holds_unit(thread)) {
       held.first.phase = forget(held.first.phase, &shared->zero);
+      // Without this, NVIDIA's compiler takes 170 registers for 120 where it is given no limit.
+      if (NVIDIA == 0) status += forget(0, &shared->zero);
       if (hands_over) receive(ticket, thread, carries, status);
       take_carries(words, carries, held);
       weigh_words(w, words, held);
