@@ -8,6 +8,7 @@
 
 use std::ffi::{CString, c_void};
 use std::ptr::{self, null, null_mut};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -69,6 +70,7 @@ pub struct Queue {
     context: Owned,
     device: usize,
     name: String,
+    launches: AtomicU32,
 }
 
 fn call<T>(name: &str, stage: &'static str, call: impl FnOnce() -> Status<T>) -> Result<T> {
@@ -91,7 +93,8 @@ impl Queue {
             // SAFETY: the device belongs to the context.
             let queue = unsafe { queue::create_command_queue(context.0, device, 0)? };
             let queue = Owned(queue, queue::release_command_queue);
-            Ok(Self { queue, context, device: device as usize, name: name.clone() })
+            let (device, name, launches) = (device as usize, name.clone(), AtomicU32::new(0));
+            Ok(Self { queue, context, device, name, launches })
         })
     }
 
@@ -235,6 +238,7 @@ impl Queue {
     /// A kernel remembers its arguments by address, so buffers given to it must outlive it.
     pub fn launch(&self, kernel: &mut Kernel, groups: u32, args: &[Arg]) -> Result<()> {
         kernel.args.resize(args.len(), None);
+        self.launches.fetch_add(1, Relaxed);
         call(&self.name, "launching a kernel", || {
             for (index, (arg, known)) in (0..).zip(args.iter().zip(&mut kernel.args)) {
                 let (value, size, at) = match arg {
@@ -274,8 +278,13 @@ impl Queue {
         })
     }
 
+    pub fn launches_since_mark(&self) -> u32 {
+        self.launches.load(Relaxed)
+    }
+
     /// Sends all work so far to the device, and marks its end.
     pub fn mark(&self) -> Result<Marker> {
+        self.launches.store(0, Relaxed);
         call(&self.name, "launching a kernel", || {
             // SAFETY: the wait list is empty.
             let marker = unsafe { queue::enqueue_marker_with_wait_list(self.queue.0, 0, null())? };

@@ -75,7 +75,6 @@ impl OpenCl {
         let (numbers, words) = (plan.constants(), Words::new(p, plan));
         let (carry, square, relay) =
             passes::prepare(device, &queue, cache, (plan, variant), &*numbers, &words)?;
-        let pace = Pace::new(device, plan, relay.is_some());
         Ok(Self {
             info: EngineInfo {
                 exponent: p,
@@ -97,7 +96,7 @@ impl OpenCl {
             spare_register: None,
             data: Vec::new(),
             data_len: plan.segmented_bytes(variant.segments) as usize / 8,
-            pace,
+            pace: Pace::new(device, plan),
             queue,
         })
     }

@@ -13,9 +13,8 @@ use crate::plan::Plan;
 /// The shortest sleep while waiting for the device.
 const NAP: Duration = Duration::from_micros(30);
 
-/// The most products in a batch, where each is launches of its own. NVIDIA's driver was seen to
-/// spin with 1,500 launches in its queue.
-const MOST_PRODUCTS: u32 = 128;
+/// In a batch. NVIDIA's driver spins once its queue holds about a thousand.
+const MOST_LAUNCHES: u32 = 384;
 
 pub struct Pace {
     batch: u32,
@@ -30,11 +29,10 @@ impl Pace {
     /// A batch is some 15 to 50 ms of work on an H100, and on other cards in proportion to their
     /// lanes, which keeps a launch far below the 2 s at which Windows resets a driver. A CPU takes
     /// seconds at most.
-    pub fn new(device: &Device, plan: &Plan, relays: bool) -> Self {
+    pub fn new(device: &Device, plan: &Plan) -> Self {
         let lanes = device.profile.lanes(plan.arithmetic.engine).clamp(32, 1 << 13) as u32;
         let words = if device.info.kind == DeviceKind::Gpu { lanes << 17 } else { 1 << 22 };
-        let most = if relays { 16 * MOST_ITERATIONS } else { MOST_PRODUCTS };
-        let batch = (words / plan.words()).clamp(1, most);
+        let batch = (words / plan.words()).clamp(1, 16 * MOST_ITERATIONS);
         Self { batch, queued: 0, previous: None, last_wait: NAP, busy_since: None }
     }
 
@@ -45,11 +43,11 @@ impl Pace {
 
     pub fn count_products(&mut self, queue: &Queue, count: u32) -> Result<()> {
         self.queued += count;
-        if self.queued >= self.batch {
+        if self.queued >= self.batch || queue.launches_since_mark() >= MOST_LAUNCHES {
             self.queued = 0;
             self.busy_since.get_or_insert_with(Instant::now);
             if let Some(marker) = self.previous.replace(queue.mark()?) {
-                self.last_wait = queue.wait(&marker, NAP.max(self.last_wait / 4))?;
+                self.last_wait = queue.wait(&marker, NAP.max(self.last_wait / 2))?;
             }
         }
         Ok(())

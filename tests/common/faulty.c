@@ -18,6 +18,7 @@
 //   FAULTY_NO_FP64   it has no FP64
 //   FAULTY_THREADS, FAULTY_LOCAL_BYTES, FAULTY_BUFFER_BYTES    its limits, which are enforced
 //   FAULTY_FREE_BYTES    the most that one process can allocate in all, which it does not tell
+//   FAULTY_LAUNCHES  the most launches that it takes between two markers
 //   FAULTY_FIRST     another platform comes first, which is `empty` or has a `cpu`
 //   FAULTY_CARDS     the machine has only these cards of cards.h, which can only be queried
 
@@ -179,9 +180,17 @@ static void corrupt(Handle queue, Handle buffer) {
   REAL(clEnqueueWriteBuffer)(queue, buffer, 1, 0, bytes, words, 0, NULL, NULL);
 }
 
+static _Atomic uint64_t launches;
+
+int clEnqueueMarkerWithWaitList(Handle queue, unsigned waits, Handle *events, Handle *event) {
+  launches = 0;
+  return REAL(clEnqueueMarkerWithWaitList)(queue, waits, events, event);
+}
+
 int clEnqueueNDRangeKernel(Handle queue, Handle kernel, unsigned dimensions, const size_t *offset,
                            const size_t *global, const size_t *local, unsigned waits,
                            Handle *events, Handle *event) {
+  if (++launches > number("FAULTY_LAUNCHES", -1)) return OUT_OF_RESOURCES;
   if (local[0] > number("FAULTY_THREADS", -1)) return INVALID_WORK_GROUP_SIZE;
   if (getenv("FAULTY_LOCAL_BYTES")) {
     uint64_t bytes = 0;

@@ -35,6 +35,14 @@ fn a_number_too_large_for_the_devices_buffers_is_refused_before_starting() {
     run(&Dir::new(), "BUFFER_BYTES=100000", "bench 859447").exits(3).says("fits the limits of");
 }
 
+/// Two batches are queued at once, and NVIDIA's driver spins from about a thousand launches.
+#[test]
+fn a_batch_has_few_launches() {
+    let bench = |settings| run(&Dir::new(), settings, "bench 9973 --iters 5000 --json");
+    assert_eq!(bench("LAUNCHES=450").line()["engine"], "fp64");
+    bench("LAUNCHES=100").exits(3).says("launching a kernel");
+}
+
 #[test]
 fn an_empty_platform_hides_nothing_and_a_gpu_is_preferred() {
     assert_eq!(bench("FIRST=empty", 9973)["engine"], "fp64");
