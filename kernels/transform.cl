@@ -210,7 +210,7 @@ FN void exchange(Number *v, local Shared *shared, uint thread, int from, int to)
     move_part(u, shared, thread, to, part, false); \
   }
   // As a loop, this is more than compilers will unroll.
-  PASS(0) PASS(1) PASS(2) PASS(3) PASS(4) PASS(5)
+  PASS(0) PASS(1) PASS(2) PASS(3) PASS(4) PASS(5) PASS(6) PASS(7)
   FOR(i, POINTS) v[i] = AS(Number, u[i].whole);
 }
 

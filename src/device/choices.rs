@@ -120,7 +120,9 @@ pub(super) fn choices(request: &Request, device: &Device) -> Result<Vec<Choice>>
         let limit = format!("the kernels start at exponent {MIN_DEVICE_EXPONENT}");
         return Err(Error::Input(format!("{limit}; only the gmp engine tests M{p}")));
     }
-    let allowed = |a: &Arithmetic| request.engine.is_none_or(|engine| engine == a.engine);
+    let allowed = |a: &Arithmetic| {
+        request.engine.is_none_or(|engine| engine == a.engine) && (a.factors || !request.triples)
+    };
     let (mut choices, mut errors) = (Vec::new(), Vec::new());
     for arithmetic in ARITHMETICS.into_iter().filter(allowed) {
         match Choice::new(request, device, arithmetic) {

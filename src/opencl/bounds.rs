@@ -6,8 +6,9 @@ use crate::plan::{PRIMES, Plan};
 use crate::residue::Exponent;
 
 /// Short lengths have primes at the very top of the range. Between them these have every radix.
-const CASES: [(&str, Pass); 5] = [
+const CASES: [(&str, Pass); 6] = [
     ("ntt3:7x6x8x4/4/8/64:1:2x2/4/8/64", Pass::Carry),
+    ("ntt4:2x2/4/8/64:1:2x2/4/8/64", Pass::Carry),
     ("ntt3:2x2/4/8/64:1:3x5x9x2/4/8/64", Pass::Square),
     ("ntt3:2x2/4/8/64:1:14x16/4/8/64", Pass::Square),
     ("ntt3:2x2/4/8/64:1:10x12x18/4/8/64", Pass::Square),

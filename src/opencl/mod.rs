@@ -246,6 +246,6 @@ impl Engine for OpenCl {
 
     fn finish(&mut self) -> Result<f64> {
         self.drain()?;
-        Ok(self.numbers.roundoff(self.carry.take_worst(&self.queue)?))
+        Ok(self.numbers.roundoff(self.carry.take_worst(&self.queue)?, self.words.bits()))
     }
 }

@@ -42,7 +42,8 @@ pub fn bits_per_word(arithmetic: Arithmetic, words: u32) -> f64 {
 /// The exponents that a length carries safely.
 pub fn exponents(arithmetic: Arithmetic, words: u32) -> RangeInclusive<u64> {
     let top = bits_per_word(arithmetic, words) * f64::from(words);
-    u64::from(MIN_BITS) * u64::from(words)..=top as u64
+    u64::from(MIN_BITS) * u64::from(words)
+        ..=(top as u64).min(u64::from(arithmetic.most_bits) * u64::from(words) - 1)
 }
 
 /// The lengths above `longer_than` that carry `p` safely, ascending.

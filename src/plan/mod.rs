@@ -20,7 +20,9 @@ pub use kind::{EngineKind, Transform};
 pub use lengths::{bits_per_word, exponents, lengths, lengths_for};
 pub use model::time;
 pub(crate) use numbers::kernel_files;
-pub use numbers::{ARITHMETICS, Arithmetic, Constants, Demands, FP64, Gain, MERSENNE, PRIMES};
+pub use numbers::{
+    ARITHMETICS, Arithmetic, Constants, Demands, FOUR_PRIMES, FP64, Gain, MERSENNE, PRIMES,
+};
 pub use profile::{Feature, Features, Like, Limits, Profile, Reported};
 pub use schedule::Relay;
 pub use shape::Shape;

@@ -19,7 +19,8 @@ pub fn top_for_sums(arithmetic: Arithmetic, words: u32, terms: u32) -> u64 {
 
 /// The shortest length from `least` for sums of so many `terms`, with these numbers if they have one.
 pub fn length_for_sums(arithmetic: Arithmetic, p: Exponent, terms: u32, least: u32) -> Option<u32> {
-    [arithmetic].into_iter().chain(Arithmetic::of(arithmetic.engine)).find_map(|arithmetic| {
+    let others = Arithmetic::of(arithmetic.engine).filter(|other| other.factors);
+    [arithmetic].into_iter().chain(others).find_map(|arithmetic| {
         let own = Some(least).filter(|&words| words > 0 && (arithmetic.capacity)(words).is_some());
         own.into_iter().chain(lengths(arithmetic)).find(|&words| {
             let (lowest, p) = (u64::from(MIN_BITS) * u64::from(words), u64::from(p));

@@ -72,7 +72,7 @@ kernel void extremes(global uint *wrong) {
 #if SLICES == 1
   StepWeight step = {.doubled = 1};
   EACH_FIELD step.in[f] = real(w.in[f].x, f);
-  const Word word = (1L << 41) - next(&seed);
+  const Word word = (1L << WORD_BITS) - next(&seed);
   Number reduced_word;
   EACH_FIELD {
     reduced_word.in[f].x = weigh_part(word % PRIME, step, f);
@@ -83,7 +83,7 @@ kernel void extremes(global uint *wrong) {
   // Near half the modulus a coefficient has two forms, and the watch has long since refused it.
   const bool differs = c.low - d.low != (long) ((ulong) (d.high - c.high) << 61);
   atomic_add(wrong + WEIGHTS, faults(weigh(word, step, -word, step), reduced_word, UNIT) +
-                                  (differs && worst < PRIME_2 / 100 * 49));
+                                  (differs && worst < (PRIMES == 3 ? PRIME_2 : PRIME_3) / 100 * 49));
 #endif
 
   EVERY_RADIX

@@ -107,7 +107,8 @@ fn inside_given_lengths() {
         label.split(':').next().unwrap().to_owned()
     };
     assert_eq!(numbers(WAVEFRONT, 4 << 20), "ntt3");
-    assert_eq!(numbers(WAVEFRONT, 7 << 19), "ntt");
+    assert_eq!(numbers(WAVEFRONT, 3 << 20), "ntt4");
+    assert_eq!(numbers(WAVEFRONT, 7 << 19), "ntt4");
     assert_eq!(numbers(WAVEFRONT, 15 << 19), "fp64");
     assert_eq!(numbers(1_199_999_993, 32 << 20), "ntt");
 }
@@ -115,6 +116,23 @@ fn inside_given_lengths() {
 #[test]
 fn a_given_length_gets_the_numbers_that_can_carry_it() {
     on_cards("ada", "cards::inside_given_lengths");
+}
+
+#[test]
+#[ignore = "run by four_primes_fill_gaps_but_never_factor"]
+fn inside_gaps() {
+    let numbers = |request| Plan::in_label(&chosen(&request).1).unwrap().arithmetic.name;
+    let exponents = [100_000_007, 115_000_007, 146_000_059, 150_000_001, 160_000_003, 200_000_033];
+    assert_eq!(
+        exponents.map(request).map(numbers),
+        ["ntt4", "ntt3", "ntt3", "ntt4", "ntt3", "ntt4"]
+    );
+    assert_eq!(numbers(Request { triples: true, ..request(150_000_001) }), "ntt3");
+}
+
+#[test]
+fn four_primes_fill_gaps_but_never_factor() {
+    on_cards("ada", "cards::inside_gaps");
 }
 
 #[test]

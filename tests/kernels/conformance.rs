@@ -6,7 +6,7 @@ use std::env;
 use lltest::engine::gmp::Gmp;
 use lltest::engine::{DeviceChoice, Engine, ROUNDOFF_LIMIT, Reg};
 use lltest::opencl::{Device, OpenCl, Variant};
-use lltest::plan::{self, ARITHMETICS, Plan, Relay};
+use lltest::plan::{self, ARITHMETICS, FOUR_PRIMES, Plan, Relay};
 use lltest::random::Random;
 use lltest::residue::{Exponent, Residue};
 use rug::Integer;
@@ -30,7 +30,7 @@ pub enum Way {
 pub type Case = (&'static str, Way, bool);
 
 /// Small plans that between them use everything the planner can pick. Each test takes one.
-const CASES: [Case; 19] = [
+const CASES: [Case; 20] = [
     ("fp64:2x2/4/16/96:1:4x2/4/16/96", Plain, false),
     ("fp64:3x5x4/16/8/128:7:6x2/8/4/128", HandOver(3), true),
     ("fp64:9x2/12/4/128:11:10x4/12/16/128", HandOver(1), false),
@@ -51,6 +51,7 @@ const CASES: [Case; 19] = [
     ("ntt3:2x2/4/8/128:18:20x24x2/480/8/80", HandOver(4), true),
     ("fp64:8x8x4/64/16/96:1:4x2x12/32/8/168", Relayed(Relay::OneTaskEach, 2), false),
     ("fp64:4x4x2/16/16/96:3:5x4x4/20/8/96", Relayed(Relay::Sweep([1, 3]), 2), false),
+    ("ntt4:8x4/8/4/128:6:8x8x4/64/8/80", HandOver(2), true),
 ];
 
 /// The one that a user's run would take.
@@ -167,6 +168,11 @@ pub fn conform(case: Case) {
         check_extremes(&mut engine);
         check_overflow_is_seen(&mut engine);
     }
+    // Here those words' coefficients fit four primes, but their carries do not fit a mailbox.
+    let plan: Plan = case.0.parse().unwrap();
+    if plan.arithmetic == FOUR_PRIMES {
+        check_overflow_is_seen(&mut open(case, u64::from(plan.words()) * 189 / 4 + 1));
+    }
 }
 
 /// PoCL compiles one kernel at a time in a process, so each case has a process of its own.
@@ -209,6 +215,7 @@ conformance_tests! {
     ntt3_radices_18_20_24 = 16,
     relay_of_two_rows_abreast = 17,
     sweep = 18,
+    ntt4 = 19,
 }
 
 /// Every stamp, each step's own subtrahend, and more steps than one launch takes.
@@ -276,17 +283,26 @@ fn the_cases_cover_all_that_the_planner_can_pick() {
         let features = |plan: &Plan| {
             let mut all =
                 vec![format!("middle pass {}", plan.middle > 1), format!("radix {}", plan.middle)];
-            for (pass, shape) in [("carry", &plan.carry), ("square", &plan.square)] {
+            let (carry, square) = (&plan.arithmetic.carry, &plan.arithmetic.square);
+            for (pass, shape, demands) in
+                [("carry", &plan.carry, carry), ("square", &plan.square, square)]
+            {
                 all.extend(shape.outer_radices().iter().map(|radix| format!("radix {radix}")));
                 all.push(format!("{pass}, inner radix {}", shape.inner_radix()));
                 all.push(format!("{} stages", shape.radices.len()));
-                all.push(format!("parts of {}", shape.part_bytes));
+                let is_whole = shape.part_bytes == demands.number_bytes && shape.part_bytes > 8;
+                all.push(if is_whole {
+                    "whole parts".into()
+                } else {
+                    format!("parts of {}", shape.part_bytes)
+                });
             }
             all
         };
         let plans = CASES.iter().map(|case| case.0.parse::<Plan>().unwrap());
+        assert!(plans.clone().any(|plan| plan.arithmetic == arithmetic));
         let covered: BTreeSet<_> = plans
-            .filter(|plan| plan.arithmetic == arithmetic)
+            .filter(|plan| plan.arithmetic.kernels == arithmetic.kernels)
             .flat_map(|plan| features(&plan))
             .collect();
         for limits in crate::planner::DEVICES {

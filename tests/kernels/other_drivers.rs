@@ -20,7 +20,7 @@ const SMALL_RELAY: Case =
     ("fp64:3x2/8/8/96:1:2x4x2/8/16/96", Relayed(Relay::OneTaskEach, 2), false);
 
 /// Idle threads, several rounds, split numbers, an odd radix, the middle pass, and every way to run.
-const TINY_CASES: [Case; 11] = [
+const TINY_CASES: [Case; 12] = [
     ("fp64:3x2/4/8/96:1:2x2x2/8/16/96", HandOver(2), false),
     ("fp64:2x3x2x2/16/4/96:3:2x2/4/8/96", Plain, true),
     ("fp64:3x2/4/8/96:1:2x2x2/4/16/96", Relayed(Relay::Resident(1), 2), false),
@@ -32,6 +32,7 @@ const TINY_CASES: [Case; 11] = [
     ("ntt:2x2/4/8/80:2:2x2/4/8/80", Plain, true),
     ("ntt3:3x2x2/8/8/80:1:2x2x2/4/4/80", HandOver(2), true),
     ("ntt3:2x2/4/24/80:2:2x2/4/8/80", Plain, true),
+    ("ntt4:2x2/4/32/128:1:2x2/4/8/80", HandOver(1), true),
 ];
 
 /// PoCL's names for its count of threads, before release 4 and since.

@@ -1,7 +1,7 @@
 //! The planner is pure, so these need no device.
 
 use lltest::plan::{
-    self, ARITHMETICS, Arithmetic, FP64, Limits, MERSENNE, PRIMES, Plan, Relay, Unit,
+    self, ARITHMETICS, Arithmetic, FOUR_PRIMES, FP64, Limits, MERSENNE, PRIMES, Plan, Relay, Unit,
 };
 use lltest::residue::Exponent;
 
@@ -37,7 +37,12 @@ fn best(arithmetic: Arithmetic, limits: &Limits, p: u64) -> Option<Plan> {
 #[test]
 fn the_ranges_cover_every_exponent() {
     for arithmetic in ARITHMETICS {
-        let mut covered_to = 999;
+        // Four primes only fill gaps.
+        let (mut covered_to, top) = match arithmetic {
+            a if a == FOUR_PRIMES => (10_000_000, 500_000_000),
+            a if a == PRIMES => (999, 800_000_000),
+            _ => (999, Exponent::MAX.into()),
+        };
         for words in plan::lengths(arithmetic) {
             let range = plan::exponents(arithmetic, words);
             assert!(*range.start() <= covered_to + 1 && *range.end() > covered_to, "{words}");
@@ -47,9 +52,7 @@ fn the_ranges_cover_every_exponent() {
             );
             covered_to = *range.end();
         }
-        assert!(
-            covered_to >= if arithmetic == PRIMES { 800_000_000 } else { Exponent::MAX.into() }
-        );
+        assert!(covered_to >= top);
     }
 }
 

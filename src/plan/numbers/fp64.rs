@@ -21,6 +21,7 @@ pub const FP64: Arithmetic = Arithmetic(&NumberType {
     lengths: (64..=80 << 20, &[1, 3, 5, 7, 9, 11, 13, 15]),
     capacity: |_| Some(53.0),
     most_bits: 25,
+    factors: true,
     has_stamps: true,
     keeps_twiddles_from: [u32::MAX, 128],
 });
@@ -172,7 +173,7 @@ impl Constants for Fp64 {
         circle(k, order).map(|x| format!("{:?}", real(x.into())))
     }
 
-    fn roundoff(&self, worst: u32) -> f64 {
+    fn roundoff(&self, worst: u32, _bits: u32) -> f64 {
         // Errors of a half or more, and NaN, all mean the same.
         f64::from_bits(u64::from(worst.min(0x3fe0_0000 << 1)) << 31)
     }

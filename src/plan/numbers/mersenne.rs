@@ -20,6 +20,7 @@ pub const MERSENNE: Arithmetic = Arithmetic(&NumberType {
     lengths: (32..=32 << 20, &[1, 3, 7, 9]),
     capacity: |_| Some(92.0),
     most_bits: 45,
+    factors: true,
     has_stamps: false,
     keeps_twiddles_from: [0; 2],
 });
@@ -144,7 +145,7 @@ impl Constants for Mersenne {
         [0, 1].map(|i| format!("{{{}L, {}u}}", settled(big[i]), small[i]))
     }
 
-    fn roundoff(&self, worst: u32) -> f64 {
+    fn roundoff(&self, worst: u32, _bits: u32) -> f64 {
         (f64::from(worst) / 31_f64.exp2()).min(0.5)
     }
 }

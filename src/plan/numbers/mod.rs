@@ -27,9 +27,9 @@ mod primes;
 
 pub use fp64::FP64;
 pub use mersenne::MERSENNE;
-pub use primes::PRIMES;
+pub use primes::{FOUR_PRIMES, PRIMES};
 
-pub const ARITHMETICS: [Arithmetic; 3] = [FP64, PRIMES, MERSENNE];
+pub const ARITHMETICS: [Arithmetic; 4] = [FP64, PRIMES, FOUR_PRIMES, MERSENNE];
 
 pub struct NumberType {
     /// In plans, and in the table of bits per word.
@@ -54,6 +54,8 @@ pub struct NumberType {
     pub capacity: fn(words: u32) -> Option<f64>,
     /// Words are narrower than this.
     pub most_bits: u32,
+    /// Whether its carries have room for P-1's tripling and sums.
+    pub factors: bool,
     /// Whether a number in memory has two bits to spare for a relay's stamp.
     pub has_stamps: bool,
     /// A thread with this many registers keeps its twiddles, rather than find them again: where
@@ -129,8 +131,8 @@ pub trait Constants: Send + Sync {
 
     fn cosine_and_sine_literals(&self, k: u64, order: u64) -> [String; 2];
 
-    /// Decodes the kernels' `worst`.
-    fn roundoff(&self, worst: u32) -> f64;
+    /// Decodes the kernels' `worst`, where the narrower words have these `bits`.
+    fn roundoff(&self, worst: u32, bits: u32) -> f64;
 }
 
 /// What the transforms multiply a product by: `whole * (1 + excess)`.

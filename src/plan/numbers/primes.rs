@@ -1,4 +1,4 @@
-//! Gaussian integers modulo three primes just under 2^28, for kernels/primes.cl.
+//! Gaussian integers modulo three or four primes near 2^28, for kernels/primes.cl.
 
 use rug::Integer;
 use rug::integer::IsPrime;
@@ -8,11 +8,38 @@ use super::{Arithmetic, Constants, Demands, Gain, NumberType};
 use crate::plan::EngineKind;
 use crate::plan::model::Costs;
 
-pub const PRIMES: Arithmetic = Arithmetic(&NumberType {
+pub const PRIMES: Arithmetic = Arithmetic(&THREE);
+
+/// These make longer words, and so fill gaps between the lengths of three primes.
+pub const FOUR_PRIMES: Arithmetic = Arithmetic(&NumberType {
+    name: "ntt4",
+    constants: |words| Box::new(Primes::new(4, words)),
+    bytes: 32,
+    slices: 4,
+    carry: Demands {
+        number_bytes: 32,
+        factor_bytes: 32,
+        inner_radices: &[4, 2],
+        registers: &[(8, 128), (10, 168)],
+        squeezed_points: 8,
+        costs: Costs { wave: 3.48, work: 0.002, ..THREE.carry.costs },
+        ..THREE.carry
+    },
+    has_roots: |width, lines| primes(4, 2 * width * lines).is_some(),
+    lengths: (1 << 20..=10 << 20, &[1, 3, 5]),
+    capacity: |words| Some(capacity(&primes(4, words)?).min(carried_bits(48))),
+    most_bits: 49,
+    factors: false,
+    // Keeping them takes AMD's compiler from 159 registers to 188.
+    keeps_twiddles_from: [u32::MAX, 128],
+    ..THREE
+});
+
+const THREE: NumberType = NumberType {
     name: "ntt3",
     engine: EngineKind::Ntt,
     kernels: kernel_files!("primes.cl"),
-    constants: |words| Box::new(Primes::new(words)),
+    constants: |words| Box::new(Primes::new(3, words)),
     bytes: 24,
     slices: 3,
     // The costs are fitted to 100 passes each, the fastest above all. They err by 5 to 7%.
@@ -63,13 +90,14 @@ pub const PRIMES: Arithmetic = Arithmetic(&NumberType {
         },
     },
     radices: &[3, 5, 6, 7, 9, 10, 12, 14, 18, 20, 24, 16, 8, 4, 2],
-    has_roots: |width, lines| primes(2 * width * lines).is_some(),
+    has_roots: |width, lines| primes(3, 2 * width * lines).is_some(),
     lengths: (32..=24 << 20, &[1, 3, 5, 7, 9]),
-    capacity: |words| Some(primes(words)?.iter().map(|&q| (q as f64).log2()).sum()),
+    capacity: |words| Some(capacity(&primes(3, words)?)),
     most_bits: 41,
+    factors: true,
     has_stamps: false,
     keeps_twiddles_from: [96; 2],
-});
+};
 
 /// kernels/primes.cl proves its bounds for primes between these.
 const LEAST: u64 = 1 << 26;
@@ -80,12 +108,21 @@ fn order(words: u32) -> u64 {
     u64::from(words) << 5_u32.saturating_sub(words.trailing_zeros()) >> 1
 }
 
-/// The three largest primes that serve a length.
-fn primes(words: u32) -> Option<[u64; 3]> {
+/// The largest primes that serve a length.
+fn primes(count: usize, words: u32) -> Option<Vec<u64>> {
     let order = order(words);
     let all = (LEAST / order + 1..=MOST / order).rev().map(|k| k * order - 1);
     let primes = all.filter(|&q| Integer::from(q).is_probably_prime(1) != IsPrime::No);
-    primes.take(3).collect::<Vec<_>>().try_into().ok()
+    Some(primes.take(count).collect::<Vec<_>>()).filter(|primes| primes.len() == count)
+}
+
+fn capacity(primes: &[u64]) -> f64 {
+    primes.iter().map(|&q| (q as f64).log2()).sum()
+}
+
+/// The bits of a coefficient, with its sign, whose carry from a word of `bits` fits a mailbox.
+fn carried_bits(bits: u32) -> f64 {
+    f64::from(bits + 63)
 }
 
 struct Field {
@@ -139,34 +176,42 @@ fn pair(low: i32, high: i32) -> u64 {
 
 struct Primes {
     order: u64,
-    fields: [Field; 3],
+    fields: Vec<Field>,
 }
 
 impl Primes {
-    fn new(words: u32) -> Self {
-        let primes = primes(words).expect("a plan's length has primes");
-        Self { order: order(words), fields: primes.map(|q| Field::new(q, words)) }
+    fn new(count: usize, words: u32) -> Self {
+        let primes = primes(count, words).expect("a plan's length has primes");
+        Self { order: order(words), fields: primes.iter().map(|&q| Field::new(q, words)).collect() }
     }
 
-    fn roots(&self, k: u64, order: u64) -> [[i32; 2]; 3] {
+    /// A value for each field, and zeros up to the four that the kernels' lists have.
+    fn each(&self, value: impl Fn(&Field) -> i32) -> [i32; 4] {
+        std::array::from_fn(|index| self.fields.get(index).map_or(0, &value))
+    }
+
+    fn roots(&self, k: u64, order: u64) -> impl Iterator<Item = [i32; 2]> {
         assert!(self.order.is_multiple_of(order));
         let exponent = (k % order * (self.order / order)).into();
-        self.fields.each_ref().map(|f| f.q.pow(f.root, exponent).map(|x| f.multiplier(x)))
+        self.fields.iter().map(move |f| f.q.pow(f.root, exponent).map(|x| f.multiplier(x)))
     }
 
     /// The real and the imaginary parts of a root, as lists.
     fn root_lists(&self, k: u64, order: u64) -> [String; 2] {
-        [0, 1].map(|part| list(self.roots(k, order).map(|root| root[part])))
+        [0, 1].map(|part| {
+            let mut roots = self.roots(k, order);
+            list([(); 4].map(|()| roots.next().map_or(0, |root| root[part])))
+        })
     }
 }
 
-fn list(values: [i32; 3]) -> String {
+fn list(values: [i32; 4]) -> String {
     values.map(|value| value.to_string()).join(", ")
 }
 
 impl Constants for Primes {
     fn root(&self, k: u64, order: u64) -> Vec<u64> {
-        self.roots(k, order).map(|[re, im]| pair(re, im)).into()
+        self.roots(k, order).map(|[re, im]| pair(re, im)).collect()
     }
 
     fn third_turn(&self) -> Vec<u64> {
@@ -179,11 +224,9 @@ impl Constants for Primes {
     }
 
     fn weights(&self, phase: u32) -> Vec<u64> {
-        let [a, b, c] = self.fields.each_ref().map(|f| {
-            let up = f.up(phase);
-            [up, f.over(1, up)].map(|x| f.multiplier(x))
-        });
-        (0..2).flat_map(|way| [pair(a[way], b[way]), pair(c[way], 0)]).collect()
+        let ups = self.each(|f| f.multiplier(f.up(phase)));
+        let downs = self.each(|f| f.multiplier(f.over(1, f.up(phase))));
+        [ups, downs].iter().flat_map(|&[a, b, c, d]| [pair(a, b), pair(c, d)]).collect()
     }
 
     fn steps(&self, phase: u32, gain: Gain) -> Vec<u64> {
@@ -198,27 +241,35 @@ impl Constants for Primes {
     }
 
     fn macros(&self) -> Vec<(String, String)> {
-        let each = |value: fn(&Field) -> i32| list(self.fields.each_ref().map(value));
-        let [q0, q1, q2] = self.fields.each_ref().map(|f| f.q.0);
-        let minus_over = |field: usize, divisor| {
-            let f = &self.fields[field];
-            f.multiplier(f.over(f.q.0 - 1, divisor)).to_string()
-        };
-        let macros = [
-            ("PRIME_0", q0.to_string()),
-            ("PRIME_1", q1.to_string()),
-            ("PRIME_2", q2.to_string()),
+        let each = |value: fn(&Field) -> i32| list(self.each(value));
+        let lists = [
+            ("PRIMES", self.fields.len().to_string()),
             // The odd numbers modulo 2^32 have orders that divide 2^30.
             ("MINUS_INVERSES", each(|f| -(f.q.0 as i32).wrapping_pow((1 << 30) - 1))),
             ("SETTLING_BYTES", each(|f| f.settling().0)),
             ("SETTLING_SHIFTS", each(|f| f.settling().1)),
             ("MINUS_ONE", each(|f| -f.multiplier(1))),
             ("ROOT_HALF", self.root_lists(1, 8)[0].clone()),
-            ("GARNER_10", minus_over(1, q0)),
-            ("GARNER_20", minus_over(2, q0 * q1)),
-            ("GARNER_21", minus_over(2, q1)),
         ];
-        macros.map(|(name, value)| (name.to_owned(), value)).into()
+        let mut macros = Vec::from(lists.map(|(name, value)| (name.to_owned(), value)));
+        let mut set = |name: String, value: i32| macros.push((name, value.to_string()));
+        let primes = self.each(|f| f.q.0 as i32);
+        (0..4).for_each(|index| set(format!("PRIME_{index}"), primes[index]));
+        for (index, f) in self.fields.iter().enumerate() {
+            let mut multiplier = f.q.0 - 1;
+            for digit in (0..index).rev() {
+                multiplier = f.over(multiplier, primes[digit] as u64);
+                set(format!("GARNER_{index}{digit}"), f.multiplier(multiplier));
+            }
+        }
+        for (name, count) in [("01", 2), ("012", 3)] {
+            let mut rest: i128 = primes[..count].iter().map(|&q| i128::from(q)).product();
+            for piece in &["LOW", "MIDDLE", "HIGH"][..count] {
+                set(format!("PRIMES_{name}_{piece}"), rest as i32);
+                rest = (rest - i128::from(rest as i32)) >> 32;
+            }
+        }
+        macros
     }
 
     fn root_literal(&self, k: u64, order: u64) -> String {
@@ -229,7 +280,10 @@ impl Constants for Primes {
         self.root_lists(k, order).map(|list| format!("scalar({list})"))
     }
 
-    fn roundoff(&self, worst: u32) -> f64 {
-        (f64::from(worst) / self.fields[2].q.0 as f64).min(0.5)
+    fn roundoff(&self, worst: u32, bits: u32) -> f64 {
+        let primes: Vec<u64> = self.fields.iter().map(|f| f.q.0).collect();
+        let room = capacity(&primes).min(carried_bits(bits));
+        let last_digit = capacity(&primes[..primes.len() - 1]);
+        (f64::from(worst) * (last_digit - room).exp2()).min(0.5)
     }
 }
