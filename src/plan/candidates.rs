@@ -77,8 +77,8 @@ fn shapes(pass: Pass, limits: &Limits, length: u32) -> Vec<Shape> {
 }
 
 /// The forms of `plan` that can relay: both passes with the same registers, and a row with a column's
-/// threads or half of them. Each also comes with whole numbers for parts, if that costs no group
-/// and the number fits the cache.
+/// threads or half of them. Each also comes with whole numbers for parts, if that costs no group,
+/// and the number fits the cache or a group has its compute unit to itself.
 fn relaying(plan: &Plan, limits: &Limits) -> Vec<Plan> {
     let (numbers, threads) = (plan.arithmetic, plan.carry.threads.max(plan.square.threads));
     let with = |row_threads| {
@@ -98,7 +98,10 @@ fn relaying(plan: &Plan, limits: &Limits) -> Vec<Plan> {
     let abreast =
         with(threads / 2).filter(|p| is_half && is_large && p.resident_groups(limits)[0] > 1);
     let mut forms: Vec<Plan> = with(threads).into_iter().chain(abreast).collect();
-    for narrow in forms.clone().into_iter().filter(|_| plan.data_bytes() < u64::from(CACHE_BYTES)) {
+    let may_gain = |form: &Plan| {
+        form.data_bytes() < u64::from(CACHE_BYTES) || form.resident_groups(limits) == [1, 1]
+    };
+    for narrow in forms.clone().into_iter().filter(may_gain) {
         let mut whole = narrow.clone();
         (whole.carry.part_bytes, whole.square.part_bytes) = (numbers.bytes, numbers.bytes);
         let is_free = whole.resident_groups(limits) == narrow.resident_groups(limits);

@@ -123,7 +123,7 @@ pub fn time(plan: &Plan, limits: &Limits) -> f64 {
     let middle = if plan.middle == 1 { 0.0 } else { 8.0 + costs.middle_trips * trip };
     let relay_gain = match plan.relay(limits) {
         Some(Relay::Resident(_)) => 2.2,
-        Some(Relay::OneTaskEach) => 5.3,
+        Some(Relay::OneTaskEach) => (0.025 * (carry + square)).max(5.3),
         Some(Relay::Sweep(_)) => middle / 2.0,
         None => 0.0,
     };
