@@ -1,12 +1,14 @@
 //! Every row of vectors.tsv.
 
+use std::thread;
+
 use super::assert_finds;
 use crate::common::Dir;
 
 const SMALL: u32 = 30_000;
 
-/// `length` gives the flags for an exponent.
-fn try_rows(engine: &str, suits: impl Fn(u32) -> bool, length: impl Fn(u32) -> String) {
+/// Counts the rows that it tries.
+fn try_rows(engine: &str, suits: impl Fn(u32) -> bool, length: &str) -> u32 {
     let rows = include_str!("vectors.tsv").lines().filter(|row| row.starts_with(char::is_numeric));
     let mut tried = 0;
     for row in rows {
@@ -18,7 +20,7 @@ fn try_rows(engine: &str, suits: impl Fn(u32) -> bool, length: impl Fn(u32) -> S
         }
         let note = |name| notes.split("; ").find_map(|note| note.strip_prefix(name));
         let known = note("known=").map(|known| format!("--factors {known}")).unwrap_or_default();
-        let flags = format!("--engine {engine} {} {known}", length(p.parse().unwrap()));
+        let flags = format!("--engine {engine} {length} {known}");
         let ran = Dir::new().run(&format!("{p} --pm1 --b1 {b1} --b2 {b2} {flags} --json")).ok();
         let result = match note("res64=") {
             Some(res64) => ran.says(&format!("stage 1 is done, with res64 {res64}")).line(),
@@ -39,21 +41,26 @@ fn try_rows(engine: &str, suits: impl Fn(u32) -> bool, length: impl Fn(u32) -> S
         assert_eq!(result["errors"], serde_json::json!({"gerbicz": 0}), "{row}");
         tried += 1;
     }
-    assert!(tried > 10);
+    tried
 }
 
 /// Each length and each ring is slow to compile on a CPU, so rows share a few.
 fn try_on_device(engine: &str, lengths: &[u32]) {
-    try_rows(
-        engine,
-        |p| (1000..SMALL).contains(&p),
-        |p| format!("--fft {}", lengths.iter().rfind(|&&words| 8 * words <= p).unwrap()),
-    );
+    let length = |p| *lengths.iter().rfind(|&&words| 8 * words <= p).unwrap();
+    let tried = thread::scope(|scope| {
+        let start = |&words: &u32| {
+            let suits = move |p| (1000..SMALL).contains(&p) && length(p) == words;
+            scope.spawn(move || try_rows(engine, suits, &format!("--fft {words}")))
+        };
+        let threads: Vec<_> = lengths.iter().map(start).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).sum::<u32>()
+    });
+    assert!(tried > 10);
 }
 
 #[test]
 fn small_rows_on_gmp() {
-    try_rows("gmp", |p| p < SMALL, |_| String::new());
+    assert!(try_rows("gmp", |p| p < SMALL, "") > 10);
 }
 
 #[test]
@@ -70,6 +77,6 @@ fn small_rows_on_ntt() {
 #[ignore = "needs a GPU, and an hour of GCDs"]
 fn large_rows() {
     for engine in ["fp64", "ntt"] {
-        try_rows(engine, |p| p > SMALL, |_| String::new());
+        assert!(try_rows(engine, |p| p > SMALL, "") > 10);
     }
 }

@@ -1,7 +1,7 @@
 //! One suite for every engine: each operation must give what rug gives, bit for bit.
 
 use std::collections::BTreeSet;
-use std::env;
+use std::{env, thread};
 
 use lltest::engine::gmp::Gmp;
 use lltest::engine::{DeviceChoice, Engine, ROUNDOFF_LIMIT, Reg};
@@ -51,7 +51,7 @@ const CASES: [Case; 20] = [
     ("ntt3:2x2/4/8/128:18:20x24x2/480/8/80", HandOver(4), true),
     ("fp64:8x8x4/64/16/96:1:4x2x12/32/8/168", Relayed(Relay::OneTaskEach, 2), false),
     ("fp64:4x4x2/16/16/96:3:5x4x4/20/8/96", Relayed(Relay::Sweep([1, 3]), 2), false),
-    ("ntt4:8x4/8/4/128:6:8x8x4/64/8/80", HandOver(2), true),
+    ("ntt4:4x4x2/16/4/128:12:4x4x4x2/64/8/80", HandOver(2), true),
 ];
 
 /// The one that a user's run would take.
@@ -175,14 +175,17 @@ pub fn conform(case: Case) {
     }
 }
 
-/// PoCL compiles one kernel at a time in a process, so each case has a process of its own.
-fn conform_apart(name: &str, case: Case) {
-    if env::var_os("APART").is_some() {
-        return conform(case);
+/// PoCL compiles one kernel at a time in a process, so each test has a process of its own. They
+/// share what they have compiled.
+fn apart(test: impl FnOnce()) {
+    let name = thread::current().name().unwrap().to_owned();
+    // With one thread, tests run on the main one, and one at a time anyway.
+    if name == "main" || env::var_os("APART").is_some() {
+        return test();
     }
     let dir = Dir::new();
     let mut command = dir.program(env::current_exe().unwrap().to_str().unwrap());
-    command.args(["--exact", &format!("conformance::{name}")]).env("APART", "1");
+    command.args(["--exact", &name]).env("APART", "1");
     let output = command.output().unwrap();
     let said = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success() && said.contains(" 1 passed"), "{said}");
@@ -190,7 +193,7 @@ fn conform_apart(name: &str, case: Case) {
 
 macro_rules! conformance_tests {
     ($($name:ident = $index:literal,)*) => {
-        $(#[test] fn $name() { conform_apart(stringify!($name), CASES[$index]); })*
+        $(#[test] fn $name() { apart(|| conform(CASES[$index])); })*
         const _: () = assert!([$($index),*].len() == CASES.len());
     };
 }
@@ -236,25 +239,29 @@ pub fn check_many_steps(case: Case) {
 
 #[test]
 fn a_relay_agrees_with_gmp_over_many_steps() {
-    check_many_steps(CASES[11]);
+    apart(|| check_many_steps(CASES[11]));
 }
 
 /// With a factor in common, many words have a weight of exactly 1, which rounding must not halve.
 #[test]
 fn an_exponent_may_share_factors_with_the_length() {
-    for p in [15_840 * 17, 15_840 * 17 + 15_840 / 3, 15_840 * 17 + 165] {
-        check_random(&mut open(CASES[2], p));
-    }
+    apart(|| {
+        for p in [15_840 * 17, 15_840 * 17 + 15_840 / 3, 15_840 * 17 + 165] {
+            check_random(&mut open(CASES[2], p));
+        }
+    });
 }
 
 /// A carry is taken through fewer words from this width up.
 #[test]
 fn words_of_14_and_15_bits() {
-    for bits in [14, 15] {
-        let mut engine = open(CASES[2], 15_840 * bits + 1);
-        check_random(&mut engine);
-        check_extremes(&mut engine);
-    }
+    apart(|| {
+        for bits in [14, 15] {
+            let mut engine = open(CASES[2], 15_840 * bits + 1);
+            check_random(&mut engine);
+            check_extremes(&mut engine);
+        }
+    });
 }
 
 #[test]
@@ -268,13 +275,17 @@ fn gmp() {
 
 #[test]
 fn too_many_bits_show_as_round_off() {
-    for (case, p) in [(CASES[0], 64 * 25 - 1), (CASES[8], 32 * 45 - 1), (CASES[12], 32 * 41 - 1)] {
-        let mut engine = open(case, p);
-        engine.write(X, &Random::new(1).residue(engine.info().exponent)).unwrap();
-        engine.square(X, 100).unwrap();
-        assert!(engine.finish().unwrap() > ROUNDOFF_LIMIT, "{}", case.0);
-        assert_eq!(engine.finish().unwrap(), 0.0, "the reading starts afresh");
-    }
+    apart(|| {
+        for (case, p) in
+            [(CASES[0], 64 * 25 - 1), (CASES[8], 32 * 45 - 1), (CASES[12], 32 * 41 - 1)]
+        {
+            let mut engine = open(case, p);
+            engine.write(X, &Random::new(1).residue(engine.info().exponent)).unwrap();
+            engine.square(X, 100).unwrap();
+            assert!(engine.finish().unwrap() > ROUNDOFF_LIMIT, "{}", case.0);
+            assert_eq!(engine.finish().unwrap(), 0.0, "the reading starts afresh");
+        }
+    });
 }
 
 #[test]
