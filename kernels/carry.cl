@@ -200,7 +200,9 @@ FN uint ring_place(uint ticket) {
 #define SLOTS (1 + WIDE_CARRY)
 
 FN global int *slot(global Status *status, uint column, uint index, int part) {
-  return (global int *) (status + 1) + column * SLOTS * WIDTH + index + part * WIDTH;
+  // Mesa 22.3 miscompiles a cast straight from Status to int.
+  global int *mailbox = (global int *) ((global char *) status + sizeof(Status));
+  return mailbox + column * SLOTS * WIDTH + index + part * WIDTH;
 }
 
 FN global int *release_slot(global Status *status, uint segment, uint thread) {
