@@ -6,7 +6,7 @@ use std::{env, thread};
 use lltest::engine::gmp::Gmp;
 use lltest::engine::{DeviceChoice, Engine, ROUNDOFF_LIMIT, Reg};
 use lltest::opencl::{Device, OpenCl, Variant};
-use lltest::plan::{self, ARITHMETICS, FOUR_PRIMES, Plan, Relay};
+use lltest::plan::{self, ARITHMETICS, Plan, Relay};
 use lltest::random::Random;
 use lltest::residue::{Exponent, Residue};
 use rug::Integer;
@@ -168,11 +168,6 @@ pub fn conform(case: Case) {
         check_extremes(&mut engine);
         check_overflow_is_seen(&mut engine);
     }
-    // Here those words' coefficients fit four primes, but their carries do not fit a mailbox.
-    let plan: Plan = case.0.parse().unwrap();
-    if plan.arithmetic == FOUR_PRIMES {
-        check_overflow_is_seen(&mut open(case, u64::from(plan.words()) * 189 / 4 + 1));
-    }
 }
 
 /// PoCL compiles one kernel at a time in a process, so each test has a process of its own. They
@@ -219,6 +214,13 @@ conformance_tests! {
     relay_of_two_rows_abreast = 17,
     sweep = 18,
     ntt4 = 19,
+}
+
+/// At 47.25 bits a word the largest coefficients fit four primes, but their carries do not.
+#[test]
+fn ntt4_sees_a_carry_too_large_for_its_mailbox() {
+    let words = CASES[19].0.parse::<Plan>().unwrap().words();
+    apart(|| check_overflow_is_seen(&mut open(CASES[19], u64::from(words) * 189 / 4 + 1)));
 }
 
 /// Every stamp, each step's own subtrahend, and more steps than one launch takes.

@@ -185,9 +185,8 @@ impl Primes {
         Self { order: order(words), fields: primes.iter().map(|&q| Field::new(q, words)).collect() }
     }
 
-    /// A value for each field, and zeros up to the four that the kernels' lists have.
     fn each(&self, value: impl Fn(&Field) -> i32) -> [i32; 4] {
-        std::array::from_fn(|index| self.fields.get(index).map_or(0, &value))
+        four(self.fields.iter().map(value))
     }
 
     fn roots(&self, k: u64, order: u64) -> impl Iterator<Item = [i32; 2]> {
@@ -198,11 +197,13 @@ impl Primes {
 
     /// The real and the imaginary parts of a root, as lists.
     fn root_lists(&self, k: u64, order: u64) -> [String; 2] {
-        [0, 1].map(|part| {
-            let mut roots = self.roots(k, order);
-            list([(); 4].map(|()| roots.next().map_or(0, |root| root[part])))
-        })
+        [0, 1].map(|part| list(four(self.roots(k, order).map(|root| root[part]))))
     }
+}
+
+/// A value for each field, and zeros up to the four that the kernels' lists have.
+fn four(mut values: impl Iterator<Item = i32>) -> [i32; 4] {
+    std::array::from_fn(|_| values.next().unwrap_or(0))
 }
 
 fn list(values: [i32; 4]) -> String {
@@ -224,8 +225,9 @@ impl Constants for Primes {
     }
 
     fn weights(&self, phase: u32) -> Vec<u64> {
-        let ups = self.each(|f| f.multiplier(f.up(phase)));
-        let downs = self.each(|f| f.multiplier(f.over(1, f.up(phase))));
+        let weights: Vec<_> = self.fields.iter().map(|f| (f, f.up(phase))).collect();
+        let ups = four(weights.iter().map(|&(f, up)| f.multiplier(up)));
+        let downs = four(weights.iter().map(|&(f, up)| f.multiplier(f.over(1, up))));
         [ups, downs].iter().flat_map(|&[a, b, c, d]| [pair(a, b), pair(c, d)]).collect()
     }
 
