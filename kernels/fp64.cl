@@ -139,7 +139,9 @@ FN Coefficient unweigh(Number a, int imaginary, Weight weight, uint *worst) {
   const double rounded = fma(value, weight, magic);
   const uint error = as_int2(fma(value, weight, magic - rounded)).y;
   *worst = max(*worst, error + error);
-  return upsample(as_int2(rounded).y - as_int2(magic).y, (uint) as_int2(rounded).x);
+  // A constant's as_int2 would crash Mesa's translator to SPIR-V.
+  const int magic_high = as_long(magic) >> 32;
+  return upsample(as_int2(rounded).y - magic_high, (uint) as_int2(rounded).x);
 }
 
 // A coefficient is low_part + high_part * 2^width.

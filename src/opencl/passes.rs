@@ -42,10 +42,13 @@ pub fn build(
     cache: Option<&Path>,
     source: &Source,
 ) -> Result<Program> {
+    // Mesa does not even define __SPIR__, so a kernel cannot tell it by itself.
+    let name = if device.info.platform == "rusticl" { " -DRUSTICL" } else { "" };
+    let options = source.options.clone() + name;
     // PoCL has a cache of its own, and compiles every kernel twice if asked for a binary.
     match cache.filter(|_| device.info.kind == DeviceKind::Gpu) {
-        Some(folder) => cache::build(queue, &device.info, folder, &source.text, &source.options),
-        None => queue.compile(&source.text, &source.options),
+        Some(folder) => cache::build(queue, &device.info, folder, &source.text, &options),
+        None => queue.compile(&source.text, &options),
     }
 }
 

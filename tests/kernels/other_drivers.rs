@@ -1,5 +1,5 @@
 //! The kernels under Oclgrind, on one thread, with a late thread, and on Mesa's rusticl, which has
-//! no FP64. A process loads one OpenCL library, so each test runs an ignored one of this binary in
+//! no FP64 by default. A process loads one OpenCL library, so each test runs an ignored one of this binary in
 //! a new process.
 
 use std::env;
@@ -31,7 +31,7 @@ const TINY_CASES: [Case; 12] = [
     ("ntt:2x4x2/8/8/80:1:3x2/4/4/80", HandOver(1), true),
     ("ntt:2x2/4/8/80:2:2x2/4/8/80", Plain, true),
     ("ntt3:3x2x2/8/8/80:1:2x2x2/4/4/80", HandOver(2), true),
-    ("ntt3:2x2/4/24/80:2:2x2/4/8/80", Plain, true),
+    ("ntt3:2x2x2/4/24/80:2:2x2/4/8/80", Plain, true),
     ("ntt4:2x2/4/32/128:1:2x2/4/8/80", HandOver(1), true),
 ];
 
@@ -144,22 +144,27 @@ fn on_rusticl(command: &mut Command) -> &mut Command {
         ("OCL_ICD_VENDORS", "rusticl.icd"),
         ("RUSTICL_ENABLE", "llvmpipe"),
         ("LP_CL", "1"),
+        // llvmpipe ends any loop after 65,535 rounds, even a wait for another thread's group.
+        ("LP_NUM_THREADS", "1"),
     ])
 }
 
 #[test]
-#[ignore = "run by the_integer_engine_is_right_on_rusticl"]
+#[ignore = "run by the_engines_are_right_on_rusticl"]
 fn inside_rusticl() {
     assert_eq!(device().info.platform, "rusticl");
-    for case in TINY_CASES.into_iter().filter(|case| case.0.starts_with("ntt")) {
+    let has_fp64 = device().info.fp64;
+    for case in TINY_CASES.into_iter().filter(|case| has_fp64 || case.0.starts_with("ntt")) {
         check_random(&mut open(case, range_ends(case)[1]));
     }
 }
 
 #[test]
-#[ignore = "llvmpipe takes a minute to compile the kernels"]
-fn the_integer_engine_is_right_on_rusticl() {
-    run_ignored(&Dir::new(), "other_drivers::inside_rusticl", on_rusticl);
+#[ignore = "llvmpipe takes minutes to compile the kernels"]
+fn the_engines_are_right_on_rusticl() {
+    run_ignored(&Dir::new(), "other_drivers::inside_rusticl", |command| {
+        on_rusticl(command).env("RUSTICL_FEATURES", "fp64")
+    });
 }
 
 #[test]
