@@ -81,11 +81,11 @@ pub fn pass_time(demands: &Demands, limits: &Limits, shape: &Shape, groups: u32)
         steps *= costs.barriers;
     }
     let spills = shape.registers_wanted(demands) > Some(shape.registers);
-    // Intel's compiler spills beyond these.
-    let is_cramped =
-        limits.unit.is_tight && (shape.points() > 8 || inner * demands.number_bytes > 48);
-    let scale = if is_cramped {
-        3.0
+    // Intel's compiler spills for either of these, and more for both.
+    let is_heavy = shape.points() > 8 || inner * demands.number_bytes > 48;
+    let is_awkward = !shape.radices.iter().all(|radix| demands.tight_radices.contains(radix));
+    let scale = if limits.unit.is_tight && (is_heavy || is_awkward) {
+        if is_heavy && is_awkward { 5.0 } else { 3.0 }
     } else if spills {
         costs.spills
     } else {

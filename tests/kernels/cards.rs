@@ -136,6 +136,22 @@ fn four_primes_fill_gaps_but_never_factor() {
 }
 
 #[test]
+#[ignore = "run by arc_avoids_the_plans_that_intel_s_compiler_spills"]
+fn inside_arc() {
+    let plan = |p| Plan::in_label(&chosen(&request(p)).1).unwrap();
+    // Radix 7 spills in the carry pass, and so does every square pass of the Mersenne primes.
+    assert_eq!(plan(115_000_007).square.radices, [7, 8, 8, 4]);
+    for p in [230_000_003, 332_192_831, 460_000_013, 600_000_001] {
+        assert_eq!(plan(p).arithmetic.name, "ntt3", "{p}");
+    }
+}
+
+#[test]
+fn arc_avoids_the_plans_that_intel_s_compiler_spills() {
+    on_cards("arc", "cards::inside_arc");
+}
+
+#[test]
 fn all_devices_takes_each_card_once_through_its_best_driver() {
     let dir = Dir::new();
     let mut command = dir.command("work --device all");

@@ -32,6 +32,7 @@ const DEMANDS: Demands = Demands {
     inner_radices: &[8, 4, 2],
     registers: &[(8, 96), (16, 128), (24, 168)],
     squeezed_points: 18,
+    tight_radices: &[2, 3, 4, 5, 6, 7, 8],
     most_rounds: 12,
     // A least-squares fit to the times of 159 plans, from 64K to 56M words. It errs by about 3%.
     costs: Costs {

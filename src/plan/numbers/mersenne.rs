@@ -13,7 +13,11 @@ pub const MERSENNE: Arithmetic = Arithmetic(&NumberType {
     bytes: 24,
     slices: 1,
     carry: Demands { costs: Costs { scale: [1.32, 1.43, 1.43], ..COSTS }, ..DEMANDS },
-    square: Demands { costs: Costs { scale: [1.06, 1.21, 1.21], ..COSTS }, ..DEMANDS },
+    square: Demands {
+        tight_radices: &[],
+        costs: Costs { scale: [1.06, 1.21, 1.21], ..COSTS },
+        ..DEMANDS
+    },
     radices: &[2, 3, 4, 6, 7, 8, 12, 16],
     // Roots of odd order are real, so conjugation would not pair the rows.
     has_roots: |width, lines| width.is_power_of_two() && 63_u32.is_multiple_of(odd_part(lines)),
@@ -31,6 +35,7 @@ const DEMANDS: Demands = Demands {
     inner_radices: &[8, 4, 2],
     registers: &[(8, 128), (14, 168)],
     squeezed_points: 0,
+    tight_radices: &[2, 4, 8],
     most_rounds: 2,
     costs: COSTS,
 };

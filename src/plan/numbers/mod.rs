@@ -73,6 +73,8 @@ pub struct Demands {
     pub registers: &'static [(u32, u32)],
     /// Up to this many, a few spills cost less than leaving a group alone on its compute unit.
     pub squeezed_points: u32,
+    /// The radices that can do without spills in a tight unit, by Intel's compiler.
+    pub tight_radices: &'static [u32],
     /// More rounds than this are more code than clang will unroll, and so would spill.
     pub most_rounds: u32,
     pub costs: Costs,

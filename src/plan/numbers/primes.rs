@@ -49,6 +49,7 @@ const THREE: NumberType = NumberType {
         inner_radices: &[8, 4, 2],
         registers: &[(10, 128), (14, 168)],
         squeezed_points: 10,
+        tight_radices: &[2, 3, 4, 5, 6, 8],
         most_rounds: 2,
         costs: Costs {
             launch: 5.56,
@@ -72,6 +73,7 @@ const THREE: NumberType = NumberType {
         inner_radices: &[8, 4, 2, 12],
         registers: &[(8, 64), (24, 80)],
         squeezed_points: 0,
+        tight_radices: &[2, 3, 4, 5, 6, 7, 8],
         most_rounds: 2,
         costs: Costs {
             launch: 2.88,
