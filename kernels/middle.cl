@@ -21,10 +21,11 @@ FN void load_pieces(Number *v, global const Cell *data, Start start) {
   FOR(i, MIDDLE) v[i] = load(data, piece_cell(start, i), BRIEF);
 }
 
-// `twists` has [row][i], each row's followed by their inverses if those are not their conjugates.
+// `twists` has [row][i][slice], each row's followed by their inverses if those are not their
+// conjugates.
 FN void twist_pieces(Number *v, global const Number *twists, uint row, int sign) {
-  twists += (row * (1 + OWN_INVERSES) + (sign < 0) * OWN_INVERSES) * MIDDLE;
-  FOR(i, MIDDLE) v[i] = i == 0 ? settle(v[i]) : times(v[i], twists[i], sign);
+  twists += (row * (1 + OWN_INVERSES) + (sign < 0) * OWN_INVERSES) * MIDDLE * SLICES;
+  FOR(i, MIDDLE) v[i] = i == 0 ? settle(v[i]) : times(v[i], twists[i * SLICES], sign);
 }
 
 FN void cut_and_store(Number *v, global Cell *data, global const Number *twists, Start start,
@@ -42,19 +43,23 @@ FN void join_and_store(Number *v, global Cell *data, global const Number *twists
 }
 
 #if !RELAY
+FN Start own_start(void) { return start_of(sliced_task() * GROUP_THREADS + get_local_id(0)); }
+
 KERNEL void cut(global Cell *data, global const Number *restrict twists) {
-  const Start start = start_of(get_global_id(0));
+  const Start start = own_start();
   if (start.row >= ROWS) return;
+  data += slice() * (size_t) CELLS;
   Number v[MIDDLE];
   load_pieces(v, data, start);
-  cut_and_store(v, data, twists, start, 0);
+  cut_and_store(v, data, twists + slice(), start, 0);
 }
 
 KERNEL void join(global Cell *data, global const Number *restrict twists) {
-  const Start start = start_of(get_global_id(0));
+  const Start start = own_start();
   if (start.row >= ROWS) return;
+  data += slice() * (size_t) CELLS;
   Number v[MIDDLE];
   load_pieces(v, data, start);
-  join_and_store(v, data, twists, start);
+  join_and_store(v, data, twists + slice(), start);
 }
 #endif

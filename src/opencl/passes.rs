@@ -288,11 +288,12 @@ pub fn prepare(
 
         let middle = middle.map(|built| {
             let (program, threads) = built()?;
+            let tasks = (plan.rows() * 2 * plan.square.length()).div_ceil(threads);
             Ok(MiddlePass {
                 cut: queue.kernel(&program, "cut", threads)?,
                 join: queue.kernel(&program, "join", threads)?,
                 twists: queue.upload(&tables::middle_twists(numbers, plan))?,
-                groups: (plan.rows() * 2 * plan.square.length()).div_ceil(threads),
+                groups: tasks.next_multiple_of(plan.tile()) * plan.arithmetic.slices,
             })
         });
         let sweep = sweep.map(|(groups, built)| {

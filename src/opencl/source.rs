@@ -215,7 +215,8 @@ pub fn source(plan: &Plan, variant: Variant, pass: Pass) -> Source {
     defines.set("MOST_ITERATIONS", MOST_ITERATIONS);
     defines.flag("OWN_INVERSES", pass != Pass::Carry && numbers.has_own_inverses(plan.lines()));
     defines.set("GROUP_THREADS", threads);
-    defines.set("SLICES", if pass == Pass::Square { plan.arithmetic.slices } else { 1 });
+    let is_sliced = matches!(pass, Pass::Square | Pass::Middle);
+    defines.set("SLICES", if is_sliced { plan.arithmetic.slices } else { 1 });
     numbers.macros().into_iter().for_each(|(name, value)| defines.set(&name, value));
     defines.set("LINES", plan.lines());
     defines.set("TILE", plan.tile());

@@ -111,6 +111,11 @@ pub fn pass_time(demands: &Demands, limits: &Limits, shape: &Shape, groups: u32)
     costs.launch + ideal * (1.0 + waste) * (1.0 + waits) * (1.0 + overfull) * whole
 }
 
+/// Intel's compiler spills the two largest radices, and AMD's the largest with whole numbers.
+fn middle_spills(plan: &Plan, limits: &Limits) -> bool {
+    (limits.unit.is_tight && plan.middle > 18) || (plan.arithmetic.slices == 1 && plan.middle > 20)
+}
+
 /// Microseconds for an iteration.
 pub fn time(plan: &Plan, limits: &Limits) -> f64 {
     let arithmetic = plan.arithmetic;
@@ -120,7 +125,8 @@ pub fn time(plan: &Plan, limits: &Limits) -> f64 {
     let costs = &arithmetic.square.costs;
     let trips = arithmetic.carry.costs.trips + costs.trips;
     let trip = plan.data_bytes() as f64 * 1e-4 / f64::from(limits.compute_units.max(1));
-    let middle = if plan.middle == 1 { 0.0 } else { 8.0 + costs.middle_trips * trip };
+    let spills = if middle_spills(plan, limits) { 2.0 } else { 1.0 };
+    let middle = if plan.middle == 1 { 0.0 } else { 8.0 + spills * costs.middle_trips * trip };
     let relay_gain = match plan.relay(limits) {
         Some(Relay::Resident(_)) => 2.2,
         Some(Relay::OneTaskEach) => (0.025 * (carry + square)).max(5.3),

@@ -142,7 +142,7 @@ fn inside_arc() {
     // Radix 7 spills in the carry pass, and so does every square pass of the Mersenne primes.
     assert_eq!(plan(115_000_007).square.radices, [7, 8, 8, 4]);
     for p in [230_000_003, 332_192_831, 460_000_013, 600_000_001] {
-        assert_eq!(plan(p).arithmetic.name, "ntt3", "{p}");
+        assert!(plan(p).arithmetic.name == "ntt3" && plan(p).middle <= 18, "{}", plan(p));
     }
 }
 

@@ -112,6 +112,7 @@ fn inside_amd() {
     assert_no_spills(0, "gfx906", request(WAVEFRONT));
     assert_no_spills(1, "gfx1100", request(WAVEFRONT));
     assert_no_spills(1, "gfx1100", request(160_000_003));
+    assert_no_spills(1, "gfx1100", request(332_192_831));
     assert_no_spills(1, "gfx1030", on(EngineKind::Fp64, 999_999_937));
 }
 

@@ -31,7 +31,7 @@ const TINY_CASES: [Case; 12] = [
     ("ntt:2x4x2/8/8/80:1:3x2/4/4/80", HandOver(1), true),
     ("ntt:2x2/4/8/80:2:2x2/4/8/80", Plain, true),
     ("ntt3:3x2x2/8/8/80:1:2x2x2/4/4/80", HandOver(2), true),
-    ("ntt3:2x2x2/4/24/80:2:2x2/4/8/80", Plain, true),
+    ("ntt3:2x2/4/24/80:2:2x2/4/8/80", Plain, true),
     ("ntt4:2x2/4/32/128:1:2x2/4/8/80", HandOver(1), true),
 ];
 
@@ -154,7 +154,9 @@ fn on_rusticl(command: &mut Command) -> &mut Command {
 fn inside_rusticl() {
     assert_eq!(device().info.platform, "rusticl");
     let has_fp64 = device().info.fp64;
-    for case in TINY_CASES.into_iter().filter(|case| has_fp64 || case.0.starts_with("ntt")) {
+    // Mesa 22.3 is apt to lose this one's first butterfly. Oclgrind lacks one of its instructions.
+    let cases = TINY_CASES.into_iter().chain([("ntt3:2x2x2/4/24/80:1:2x2/4/8/80", Plain, true)]);
+    for case in cases.filter(|case| has_fp64 || case.0.starts_with("ntt")) {
         check_random(&mut open(case, range_ends(case)[1]));
     }
 }

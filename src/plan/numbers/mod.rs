@@ -39,7 +39,7 @@ pub struct NumberType {
     pub constants: fn(words: u32) -> Box<dyn Constants>,
     /// Of a number in memory.
     pub bytes: u32,
-    /// The parts of a number that the square pass takes in separate groups.
+    /// The parts of a number that the square and middle passes take in separate groups.
     pub slices: u32,
     pub carry: Demands,
     pub square: Demands,
