@@ -1,6 +1,6 @@
 //! The kernels under Oclgrind, on one thread, with a late thread, and on Mesa's rusticl, which has
-//! no FP64 by default. A process loads one OpenCL library, so each test runs an ignored one of this binary in
-//! a new process.
+//! no FP64 by default. A process loads one OpenCL library, so each test runs an ignored one of
+//! this binary in a new process.
 
 use std::env;
 use std::process::Command;
