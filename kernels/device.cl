@@ -183,7 +183,8 @@ FN void post(global int *slot, int value) {
 FN void nap(void) { __asm__ volatile("nanosleep.u32 150;"); }
 #else
 FN void warm(global const void *at) {}
-FN void post(global int *slot, int value) { atomic_xchg(slot, value); }
+// The slot holds the least int. Unlike an exchange, a maximum need not bring anything back.
+FN void post(global int *slot, int value) { atomic_max(slot, value); }
 FN void nap(void) {}
 #endif
 
