@@ -28,7 +28,9 @@ KERNEL void relay(global Cell *data, uint iterations, Subtrahends subtrahends,
   local Either shared;
   local uint worst, group_ticket;
   if (get_local_id(0) == 0) worst = 0;
-  const uint group = take_ticket(&status->next_ticket, &group_ticket), last = 2 * iterations;
+  // Groups that all run at once need no order, and tickets would deal their tasks out by chance.
+  const uint group = RESIDENT ? get_group_id(0) : take_ticket(&status->next_ticket, &group_ticket);
+  const uint last = 2 * iterations;
   const bool starts_carry = !RESIDENT && group % TASKS >= ROW_TASKS;
   uint pass = RESIDENT ? 1 : group / TASKS * 2 + 1 + starts_carry;
   uint task = RESIDENT ? group : group % TASKS - (starts_carry ? ROW_TASKS : 0);
