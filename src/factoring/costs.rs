@@ -9,6 +9,9 @@ use crate::engine::slots::padded;
 const POINT: f64 = 6.0;
 const SLOT: f64 = 1.0;
 
+/// Timings are brief and noisy, so saved work is given up only for a way this many times as fast.
+const WORTH_RESTARTING: f64 = 2.0;
+
 /// What a device offers to a polynomial of some degree.
 pub struct Capacity {
     pub slots: u64,
@@ -71,13 +74,45 @@ impl Costs {
         self.quickest(|grid| grid.points(bounds).map(|points| points.end - points.start))
     }
 
-    /// The same for the `points` that each grid would have to do.
-    pub fn quickest(&self, points: impl Fn(&Grid) -> Option<u64>) -> Option<(&Layout, f64)> {
+    /// The same for a stage 2 that has come to `point`. Another spacing has to start it again.
+    pub fn best_from(&self, bounds: Bounds, spacing: u32, point: u64) -> Option<(&Layout, f64)> {
+        let afresh = self.best(bounds)?;
+        let kept = self.quickest(|grid| {
+            let all = grid.points(bounds).filter(|_| grid.spacing == u64::from(spacing))?;
+            Some(all.end.saturating_sub(point.max(all.start)))
+        });
+        kept.filter(|kept| kept.1 <= WORTH_RESTARTING * afresh.1).or(Some(afresh))
+    }
+
+    /// The fastest for the `points` that each grid would have to do.
+    fn quickest(&self, points: impl Fn(&Grid) -> Option<u64>) -> Option<(&Layout, f64)> {
         let timed =
             self.layouts.chunk_by(|a, b| a.grid.spacing == b.grid.spacing).flat_map(|same| {
                 let points = points(&same[0].grid);
                 same.iter().filter_map(move |layout| Some((layout, layout.seconds(points?))))
             });
         timed.min_by(|a, b| a.1.total_cmp(&b.1))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_begun_stage_2_keeps_its_spacing_unless_it_no_longer_fits_or_is_far_slower() {
+        let bounds = Bounds { b1: 750_000, b2: 210_000_000 };
+        let with =
+            |slots| Costs::new(1.0, |_| Some(Capacity { slots, longest_ring: 1024, size: 1.0 }));
+        let spacing = |best: Option<(&Layout, f64)>| best.unwrap().0.grid.spacing as u32;
+        let first = spacing(with(100).best(bounds));
+        let point = Grid::new(first).points(bounds).unwrap().start + 1;
+        for (slots, keeps) in [(20, false), (80, true), (160, true), (1000, false)] {
+            let costs = with(slots);
+            let afresh = spacing(costs.best(bounds));
+            assert_ne!(afresh, first, "{slots}");
+            let resumed = spacing(costs.best_from(bounds, first, point));
+            assert_eq!(resumed, if keeps { first } else { afresh }, "{slots}");
+        }
     }
 }

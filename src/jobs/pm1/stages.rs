@@ -68,13 +68,12 @@ pub fn store(save: &mut Save, site: &Site) {
     }
 }
 
-/// The quickest way through what is left of stage 2. Another spacing has to start it again.
+/// The way through what is left of stage 2, with its seconds.
 pub fn layout<'a>(head: &Head, costs: &'a Costs) -> Option<(&'a Layout, f64)> {
-    costs.quickest(|grid| {
-        let (all, place) = (grid.points(head.bounds)?, head.sweep);
-        let same = place.filter(|place| u64::from(place.spacing) == grid.spacing);
-        Some(all.end.saturating_sub(same.map_or(0, |place| place.point).max(all.start)))
-    })
+    match head.sweep {
+        Some(Place { spacing, point }) => costs.best_from(head.bounds, spacing, point),
+        None => costs.best(head.bounds),
+    }
 }
 
 /// The course of a stage on one engine. Its iterations are bits of the exponent, or points.
