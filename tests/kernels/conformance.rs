@@ -30,6 +30,7 @@ pub enum Way {
 pub type Case = (&'static str, Way, bool);
 
 /// Small plans that between them use everything the planner can pick. Each test takes one.
+/// PoCL is slow to compile wide numbers that are cut into parts, so those go with small radices.
 const CASES: [Case; 20] = [
     ("fp64:2x2/4/16/96:1:4x2/4/16/96", Plain, false),
     ("fp64:3x5x4/16/8/128:7:6x2/8/4/128", HandOver(3), true),
@@ -39,19 +40,19 @@ const CASES: [Case; 20] = [
     ("fp64:16x16x8/256/8/128:1:2x2/4/8/96", HandOver(1), false),
     ("fp64:2x2x2x2/16/8/96:1:15x16x8/256/8/128", Plain, false),
     ("fp64:8x2/8/8/96:1:8x2x2x4/32/16/96", HandOver(1), false),
-    ("ntt:2x2/4/24/128:1:2x2/4/24/128", Plain, true),
-    ("ntt:8x4/8/4/80:7:3x2x2/8/8/80", HandOver(6), true),
-    ("ntt:4x2x2x2/16/8/80:16:12x6x4/72/4/80", HandOver(1), true),
+    ("ntt:2x2/4/4/128:1:2x2/4/8/128", Plain, true),
+    ("ntt:8x4/8/24/80:7:3x4x2/12/24/80", HandOver(6), true),
+    ("ntt:2x2x2x2/8/24/80:16:12x6x4/72/24/80", HandOver(1), true),
     // This one has more tasks than a CPU has threads.
     ("fp64:8x8x4/64/16/96:1:8x8x4/64/8/96", Relayed(Relay::OneTaskEach, 4), true),
-    ("ntt3:2x2/4/24/128:1:2x2/4/8/64", Plain, true),
-    ("ntt3:3x4x4/12/8/128:5:14x12/24/4/96", HandOver(2), true),
-    ("ntt3:2x2x2x2/8/4/128:7:9x10x4/92/8/80", HandOver(1), true),
-    ("ntt3:6x2/8/8/128:8:12x16x8/192/4/80", Plain, true),
+    ("ntt3:2x2/4/4/128:1:2x2/4/4/64", Plain, true),
+    ("ntt3:3x4x4/12/24/128:5:14x12/24/8/96", HandOver(2), true),
+    ("ntt3:2x2x2x2/8/24/128:7:9x10x4/92/8/80", HandOver(1), true),
+    ("ntt3:6x2/8/24/128:2:12x16x8/192/8/80", Plain, true),
     ("ntt3:2x2/4/8/128:18:20x24x2/480/8/80", HandOver(4), true),
     ("fp64:8x8x4/64/16/96:1:4x2x12/32/8/168", Relayed(Relay::OneTaskEach, 2), false),
     ("fp64:4x4x2/16/16/96:3:5x4x4/20/8/96", Relayed(Relay::Sweep([1, 3]), 2), false),
-    ("ntt4:4x4x2/16/4/128:12:4x4x4x2/64/8/80", HandOver(2), true),
+    ("ntt4:4x4x2/16/4/128:12:8x2x4x2/64/8/80", HandOver(2), true),
 ];
 
 /// The one that a user's run would take.
@@ -203,17 +204,18 @@ conformance_tests! {
     fp64_wavefront_square_pass = 6,
     fp64_four_stages = 7,
     ntt_shortest = 8,
-    ntt_radices_3_7_8 = 9,
-    ntt_radices_4_6_12_16 = 10,
+    ntt_radices_3_4_7_8 = 9,
+    ntt_radices_6_12_16 = 10,
     relay_of_one_task_each = 11,
     ntt3_shortest = 12,
     ntt3_radices_3_4_5_12_14 = 13,
     ntt3_radices_7_9_10 = 14,
-    ntt3_radices_6_8_12_16 = 15,
+    ntt3_radices_6_12_16 = 15,
     ntt3_radices_18_20_24 = 16,
     relay_of_two_rows_abreast = 17,
     sweep = 18,
-    ntt4 = 19,
+    // Tests start in order of name, and the one below finds this one's kernels compiled.
+    four_primes = 19,
 }
 
 /// At 47.25 bits a word the largest coefficients fit four primes, but their carries do not.
