@@ -230,12 +230,15 @@ impl Profile {
     /// Those of `features` that are allowed, and that change how this plan runs.
     pub fn effective(&self, plan: &Plan, features: Features) -> Features {
         let limits = self.limits(features);
+        let reported = Limits { local_bytes: self.reported.local_bytes, ..limits };
         let matters = |feature| match feature {
             Feature::Segments => plan.segments(&limits) > 1,
             Feature::Hints => true,
             Feature::Warming => plan.middle == 1,
             Feature::Relay => plan.relay(&limits).is_some(),
-            Feature::LargeLocal => !plan.fits(&self.limits(Features::default())),
+            Feature::LargeLocal => {
+                !plan.fits(&reported) || plan.relay(&reported) != plan.relay(&limits)
+            }
         };
         Features::that(|f| features.has(f) && self.allowed.has(f) && matters(f))
     }

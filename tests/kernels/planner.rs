@@ -1,7 +1,8 @@
 //! The planner is pure, so these need no device.
 
 use lltest::plan::{
-    self, ARITHMETICS, Arithmetic, FOUR_PRIMES, FP64, Limits, MERSENNE, PRIMES, Plan, Relay, Unit,
+    self, ARITHMETICS, Arithmetic, FOUR_PRIMES, FP64, Limits, MERSENNE, PRIMES, Plan, Profile,
+    Relay, Reported, Unit,
 };
 use lltest::residue::Exponent;
 
@@ -132,6 +133,26 @@ fn a_relay_never_counts_on_more_groups_than_fit_nor_runs_a_whole_iteration_at_on
     // This has 193 rows and some 300 tickets, and 63 units might hold them all.
     let lopsided: Plan = "fp64:12x8x4/128/8/128:1:16x8x4/128/8/128".parse().unwrap();
     assert_eq!(lopsided.relay(&Limits { compute_units: 63, ..H100 }), None);
+}
+
+#[test]
+fn a_plan_runs_with_the_relay_that_it_was_ranked_for() {
+    let reported = Reported {
+        driver: "580.178.04".into(),
+        capability: Some(90),
+        threads: H100.threads,
+        local_bytes: 48 << 10,
+        buffer_bytes: H100.buffer_bytes,
+        compute_units: H100.compute_units,
+        ..Reported::default()
+    };
+    let profile = Profile::new(reported, None);
+    assert_eq!(profile.limits(profile.usual()), H100);
+    let relay = |plan: &Plan| plan.relay(&profile.limits(profile.suited(plan, profile.usual())));
+    for plan in plan::candidates(FP64, &H100, &plan::lengths(FP64)) {
+        assert_eq!(relay(&plan), plan.relay(&H100), "{plan}");
+    }
+    assert_eq!(relay(&best(FP64, &H100, 20_996_011).unwrap()), Some(Relay::Resident(385)));
 }
 
 #[test]
