@@ -333,9 +333,15 @@ FN void await_points(Number *v, global const Cell *data, uint task, uint thread,
     nap();
     // Adds a zero, or every point's address would be kept in registers.
     const uint same_thread = thread + (tries >> 31);
-    FOR(i, POINTS) if (holds_point(thread, i) && stamp_difference(v[i], stamp) & STAMP_BITS)
-      v[i] = load(data, outer_cell(task, same_thread, i), outer_stay(task, i, false));
+    FOR(i, POINTS) {
+      // Inside the test, each point would repeat the work that all their addresses share.
+      const size_t at = outer_cell(task, same_thread, i);
+      if (holds_point(thread, i) && stamp_difference(v[i], stamp) & STAMP_BITS)
+        v[i] = load(data, at, outer_stay(task, i, false));
+    }
   }
+  // Threads leave the loop apart. Rejoining them here is faster, except with rows abreast.
+  if (NVIDIA == 1 && ABREAST == 1) sync_warp();
   FOR(i, POINTS) if (holds_point(thread, i)) v[i] = unstamped(v[i]);
 #endif
 }
