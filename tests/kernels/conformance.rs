@@ -64,13 +64,17 @@ pub fn device() -> Device {
 
 pub fn open((plan, way, wide_carry): Case, p: u64) -> OpenCl {
     let (plan, p): (Plan, _) = (plan.parse().unwrap(), Exponent::new(p).unwrap());
+    let profile = device().profile;
+    let chosen = Variant::new(&profile, &plan, p, profile.suited(&plan, profile.usual()));
     let (hand_over, segments, relay) = match way {
         Plain => (false, 1, None),
         HandOver(segments) => (true, segments, None),
+        // A GPU would run all the tasks of so small a plan at once, which this relay forbids.
+        Relayed(Relay::OneTaskEach, _) if !profile.is_cpu() => {
+            (true, chosen.segments, chosen.relay)
+        }
         Relayed(relay, segments) => (true, segments, Some(relay)),
     };
-    let profile = device().profile;
-    let chosen = Variant::new(&profile, &plan, p, profile.suited(&plan, profile.usual()));
     let variant = Variant { hand_over, segments, relay, wide_carry, ..chosen };
     let engine = OpenCl::new(&device(), p, &plan, variant, None).unwrap();
     assert_eq!(engine.info().transform, plan.transform());
