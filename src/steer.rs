@@ -1,7 +1,7 @@
 //! Stopping and pausing every lltest of a run directory, from another process.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::checkpoint::folder;
 use crate::error::{Error, Result, Watched};
@@ -11,6 +11,9 @@ use crate::journal::{self, live};
 use crate::queue;
 
 const POLL: Duration = Duration::from_millis(50);
+
+/// A test locks its exponent before it shows as a worker, by far less than this.
+const STARTING: Duration = Duration::from_secs(2);
 
 /// In a `stop` file, it says that nobody need delete it.
 const MARKER: &[u8] = b"`lltest stop` removes this file once every lltest here has saved\n";
@@ -59,12 +62,16 @@ pub fn stop(dir: &Path, observer: &dyn Observer) -> Watched<bool> {
 
 /// Waits until all have saved and closed their devices. Gives whether any is running.
 pub fn pause(dir: &Path, observer: &dyn Observer) -> Watched<bool> {
-    if live::workers(dir).is_empty() {
-        if is_running(dir) {
+    let began = Instant::now();
+    while live::workers(dir).is_empty() {
+        if !is_running(dir) {
+            return Ok(false);
+        }
+        if began.elapsed() > STARTING {
             let why = "the lltest that runs here cannot pause, but `lltest stop` saves and ends it";
             return Err(Error::Input(why.into()).into());
         }
-        return Ok(false);
+        observer.wait(POLL)?;
     }
     atomic::replace(&pause_file(dir), &[])?;
     let is_busy = || live::workers(dir).iter().flatten().any(|job| job.busy);

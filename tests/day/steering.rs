@@ -105,6 +105,16 @@ fn a_pause_ends_with_the_process_that_it_held() {
 }
 
 #[test]
+fn a_lock_that_shows_alone_for_a_moment_does_not_refuse_a_pause() {
+    let dir = Dir::new();
+    let held = lltest::checkpoint::folder::Folder::lock(dir.path(), 607.try_into().unwrap());
+    let pause = dir.start("pause");
+    std::thread::sleep(std::time::Duration::from_millis(100));
+    drop(held);
+    pause.wait().ok().says("no lltest is");
+}
+
+#[test]
 fn a_process_that_shows_only_by_its_lock_is_waited_for_and_cannot_pause() {
     let dir = Dir::new();
     let held = lltest::checkpoint::folder::Folder::lock(dir.path(), 607.try_into().unwrap());
