@@ -49,7 +49,7 @@ impl Error {
 /// Why work ended without an answer.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Halt {
-    /// The user has asked for a stop.
+    /// The user has asked for a stop, or nobody waits for the work any more.
     Stopped,
     /// The work is saved and has made way. Whoever interrupted it takes it up again.
     Interrupted(Interruption),
@@ -67,8 +67,6 @@ pub enum Interruption {
     ResultReady,
     /// The job's line has been removed from the queue.
     Released,
-    /// The time of `work --for` is over.
-    TimeUp,
 }
 
 impl From<Error> for Halt {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use crate::engine::{DeviceInfo, EngineInfo, Transform};
-use crate::error::{Error, Halt, Interruption, Result, Watched};
+use crate::error::{Error, Halt, Result, Watched};
 use crate::factoring::News;
 use crate::gimps::result::ResultLine;
 use crate::primality::{Kind, Trouble};
@@ -16,14 +16,14 @@ use crate::residue::Exponent;
 pub trait Observer {
     fn tell(&self, event: Event);
 
-    /// Whether the work is to save and end.
-    fn stopping(&self) -> bool {
-        false
-    }
-
     /// Why the work is to save and end, if it is.
     fn halt(&self) -> Option<Halt> {
-        self.stopping().then_some(Halt::Stopped)
+        None
+    }
+
+    /// Whether [`Observer::halt`] has a reason.
+    fn stopping(&self) -> bool {
+        self.halt().is_some()
     }
 
     /// Whether the work is to close its engine, and go on after [`Observer::sit_out`].
@@ -78,20 +78,16 @@ impl<F: Fn(Event)> Observer for F {
     }
 }
 
-/// An observer that also interrupts the work once its function gives a reason.
+/// An observer that also halts the work once its function gives a reason.
 pub struct Interrupter<'a, F>(pub &'a dyn Observer, pub F);
 
-impl<F: Fn() -> Option<Interruption>> Observer for Interrupter<'_, F> {
+impl<F: Fn() -> Option<Halt>> Observer for Interrupter<'_, F> {
     fn tell(&self, event: Event) {
         self.0.tell(event);
     }
 
-    fn stopping(&self) -> bool {
-        self.halt().is_some()
-    }
-
     fn halt(&self) -> Option<Halt> {
-        self.0.halt().or_else(|| self.1().map(Halt::Interrupted))
+        self.0.halt().or_else(&self.1)
     }
 
     fn pausing(&self) -> bool {

@@ -105,8 +105,7 @@ fn plan(
 ) -> Watched<Plan> {
     let (mut test_seconds, observer) = (test_on_host(p), lease.observer);
     if test_seconds > WORTH_A_DEVICE {
-        let squaring = lease
-            .persist(|calculator| Ok(bench::squaring_seconds(calculator.engine, bench::GLANCE)?))?;
+        let squaring = lease.retry(|engine| Ok(bench::squaring_seconds(engine, bench::GLANCE)?))?;
         test_seconds = f64::from(p.get()) * squaring;
         lease.close();
         supervised::hand_on();

@@ -100,10 +100,6 @@ impl Observer for Beside<'_> {
         self.1.throttle()
     }
 
-    fn stopping(&self) -> bool {
-        self.halt().is_some()
-    }
-
     fn halt(&self) -> Option<Halt> {
         self.1.halt().or_else(|| {
             self.0.look();

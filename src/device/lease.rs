@@ -278,7 +278,7 @@ impl<'a, T: Tool + ?Sized> Lease<'a, T> {
     pub fn has_challenger(&mut self, seconds: f64, check: f64) -> bool {
         // Whoever throttles a card has other work on it, which would spoil the times.
         let is_fit = self.needs == Processor::Gpu && !self.request.plain && self.throttle.is_none();
-        let request = &Request { engine: self.named, ..self.request.clone() };
+        let request = || Request { engine: self.named, ..self.request.clone() };
         is_fit && self.refiner.as_mut().is_some_and(|own| own.prepare(request, seconds, check))
     }
 
@@ -339,21 +339,11 @@ impl<'a, T: Tool + ?Sized> Lease<'a, T> {
         self.tool.take_if(|_| remedy != Remedy::Retry);
         Ok(remedy)
     }
-}
 
-impl Lease<'_> {
-    /// Lets a test that is long enough look for a faster plan while it runs.
-    pub fn refine(&mut self) {
-        self.refiner = Some(Refiner::default());
-    }
-
-    /// Runs `task`, and again after trouble.
-    pub fn persist<T>(
-        &mut self,
-        mut task: impl FnMut(&mut Calculator) -> Attempt<T>,
-    ) -> Watched<T> {
+    /// Lends the tool to `task`, and again after trouble.
+    pub fn retry<R>(&mut self, mut task: impl FnMut(&mut T) -> Attempt<R>) -> Watched<R> {
         loop {
-            match self.lend(|engine, lease| task(&mut Calculator::new(engine, lease.observer)))? {
+            match self.lend(|tool, _| task(tool))? {
                 Ok(answer) => {
                     self.passed(u64::MAX);
                     return Ok(answer);
@@ -366,6 +356,22 @@ impl Lease<'_> {
                 }
             }
         }
+    }
+}
+
+impl Lease<'_> {
+    /// Lets a test that is long enough look for a faster plan while it runs.
+    pub fn refine(&mut self) {
+        self.refiner = Some(Refiner::default());
+    }
+
+    /// As [`Lease::retry`], for a task that needs a calculator.
+    pub fn persist<T>(
+        &mut self,
+        mut task: impl FnMut(&mut Calculator) -> Attempt<T>,
+    ) -> Watched<T> {
+        let observer = self.observer;
+        self.retry(|engine| task(&mut Calculator::new(engine, observer)))
     }
 
     /// The answer of `task` if it is `right`, and `None` if two engines in a row give the same

@@ -64,8 +64,5 @@ fn best(request: &Request, device: &Device, observer: &dyn Observer) -> Result<C
     if may_tune && tune::is_due(device, &choices, &tuning) {
         tune::briefly(request, device, &choices, &mut tuning, observer);
     }
-    let fastest = tuning.fastest(device, &choices, request.plain).map(|(best, _)| best);
-    let mut usable = fastest.iter().chain(choices.iter().flat_map(|choice| &choice.candidates));
-    let best = usable.find(|next| !request.struck.contains(&next.label(&device.profile)));
-    Ok(best.unwrap_or(&choices[0].candidates[0]).clone())
+    Ok(tuning.best(request, device, &choices))
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::choices::{Candidate, Choice};
+use super::request::Request;
 use crate::error::Result;
 use crate::event::{Event, Observer};
 use crate::files::{self, atomic};
@@ -161,6 +162,14 @@ impl Tuning {
         let remembered = choices.iter().filter_map(|choice| self.remembered(device, choice));
         let usable = remembered.filter(|(candidate, _)| !plain || candidate.plan.fits(&limits));
         usable.min_by(|a, b| a.1.total_cmp(&b.1))
+    }
+
+    /// What `request` runs on: the fastest that is remembered, or else the most promising.
+    pub fn best(&self, request: &Request, device: &Device, choices: &[Choice]) -> Candidate {
+        let fastest = self.fastest(device, choices, request.plain).map(|(best, _)| best);
+        let mut usable = fastest.iter().chain(choices.iter().flat_map(|choice| &choice.candidates));
+        let best = usable.find(|next| !request.struck.contains(&next.label(&device.profile)));
+        best.unwrap_or(&choices[0].candidates[0]).clone()
     }
 
     /// Replaces what is known of a choice. That holds here even if it cannot be saved.

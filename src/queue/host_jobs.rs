@@ -6,12 +6,13 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::Receiver;
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use super::claim::Claim;
-use crate::error::{Interruption, Result, Watched};
-use crate::event::{Event, Interrupter, Observer};
+use crate::error::Interruption::ResultReady;
+use crate::error::{Halt, Result, Watched};
+use crate::event::{Interrupter, Observer};
 use crate::jobs::{self, Options, Site};
 use crate::run::Settings;
 use crate::sys::background;
@@ -19,28 +20,10 @@ use crate::sys::background;
 /// With more than this many, the device waits for the host.
 const MOST: usize = 2;
 
-/// Asks for a stop once it is set, and hears nothing: what goes wrong will do so again, aloud.
-#[derive(Default)]
-struct Flag(AtomicBool);
-
-impl Observer for Flag {
-    fn tell(&self, _: Event) {}
-
-    fn stopping(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
-    }
-}
-
-struct HostJob {
-    claim: Arc<Claim>,
-    is_done: Arc<Flag>,
-    ended: Receiver<()>,
-}
-
 #[derive(Default)]
 pub struct HostJobs {
-    jobs: VecDeque<HostJob>,
-    leaving: Arc<Flag>,
+    jobs: VecDeque<(Arc<Claim>, JoinHandle<()>)>,
+    is_leaving: Arc<AtomicBool>,
 }
 
 impl HostJobs {
@@ -49,28 +32,22 @@ impl HostJobs {
     }
 
     pub fn add(&mut self, claim: Arc<Claim>, options: &Options, settings: &Settings) -> Result<()> {
-        let (own, is_done) = (Arc::clone(&claim), Arc::<Flag>::default());
-        let (flags, options) = ([&self.leaving, &is_done].map(Arc::clone), options.clone());
+        let (own, options, is_leaving) = (claim.clone(), options.clone(), self.is_leaving.clone());
         let settings = Settings { hands_over: false, ..settings.clone() };
-        let ended = background::start(move || {
-            let ([observer, is_done], source) =
-                (flags.each_ref().map(|f| &**f), Some(&*own.source));
-            let site = Site {
-                options: &options,
-                settings: &settings,
-                observer,
-                folder: &own.folder,
-                source,
-            };
+        let thread = background::spawn(move || {
+            let halt = || is_leaving.load(Ordering::Relaxed).then_some(Halt::Stopped);
+            // Nothing is told from here: what goes wrong will do so again, aloud.
+            let observer = &Interrupter(&|_| (), halt);
+            let (options, settings, source) = (&options, &settings, Some(&*own.source));
+            let site = Site { options, settings, observer, folder: &own.folder, source };
             let _ = jobs::of(&own.assignment).perform(&site);
-            is_done.0.store(true, Ordering::Relaxed);
         })?;
-        self.jobs.push_back(HostJob { claim, is_done, ended });
+        self.jobs.push_back((claim, thread));
         Ok(())
     }
 
     fn has_one_done(&self) -> bool {
-        self.jobs.front().is_some_and(|job| job.is_done.stopping())
+        self.jobs.front().is_some_and(|(_, thread)| thread.is_finished())
     }
 
     /// The oldest job, if it is ready to be ended. It is waited for if the worker `is_idle`.
@@ -81,22 +58,22 @@ impl HostJobs {
             }
             observer.wait(Duration::from_millis(20))?;
         }
-        Ok(self.jobs.pop_front().map(|job| {
+        Ok(self.jobs.pop_front().map(|(claim, thread)| {
             // The thread has a share of the folder's lock.
-            let _ = job.ended.recv();
-            job.claim
+            let _ = thread.join();
+            claim
         }))
     }
 
     /// `observer`, but it also interrupts the work once a job is ready.
     pub fn beside<'a>(&'a self, observer: &'a dyn Observer) -> impl Observer {
-        Interrupter(observer, || self.has_one_done().then_some(Interruption::ResultReady))
+        Interrupter(observer, || self.has_one_done().then_some(Halt::Interrupted(ResultReady)))
     }
 }
 
 impl Drop for HostJobs {
     fn drop(&mut self) {
-        self.leaving.0.store(true, Ordering::Relaxed);
-        self.jobs.iter().for_each(|job| job.ended.recv().unwrap_or_default());
+        self.is_leaving.store(true, Ordering::Relaxed);
+        self.jobs.drain(..).for_each(|(_, thread)| drop(thread.join()));
     }
 }

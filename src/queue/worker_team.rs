@@ -8,7 +8,7 @@ use super::claim::WorkQueue;
 use super::worker::Worker;
 use crate::device::{GpuWatch, supervised};
 use crate::engine::{DeviceChoice, EngineKind, Processor};
-use crate::error::{Halt, Interruption, Result, Watched};
+use crate::error::{Halt, Result, Watched};
 use crate::event::{Event, Interrupter, Observer};
 use crate::jobs::Options;
 use crate::run::Settings;
@@ -76,12 +76,9 @@ fn run_workers(
         // The workers of a device share its time.
         let throttle = settings.throttle.map(|share| share / team.workers as f64);
         let is_over = || team.ends.is_some_and(|end| end <= SystemTime::now());
-        let timed = &Interrupter(attendant, || is_over().then_some(Interruption::TimeUp));
+        let timed = &Interrupter(attendant, || is_over().then_some(Halt::Stopped));
         let (settings, observer) = (Settings { throttle, ..settings }, &gpu_watch.beside(timed));
-        match (Worker { number, queue, settings, observer }).run() {
-            Err(Halt::Interrupted(Interruption::TimeUp)) => Err(Halt::Stopped),
-            outcome => outcome,
-        }
+        Worker { number, queue, settings, observer }.run()
     };
     let count = devices.len() * team.workers;
     if count == 1 {

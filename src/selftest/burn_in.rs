@@ -276,8 +276,8 @@ impl Observer for Watch<'_> {
         }
     }
 
-    fn stopping(&self) -> bool {
-        self.state.borrow().is_done || self.stop.load(Relaxed)
+    fn halt(&self) -> Option<Halt> {
+        (self.state.borrow().is_done || self.stop.load(Relaxed)).then_some(Halt::Stopped)
     }
 }
 

@@ -2,15 +2,19 @@
 
 use std::io;
 use std::sync::mpsc::{self, Receiver};
-use std::thread::{self, Scope, ScopedJoinHandle};
+use std::thread::{self, JoinHandle, Scope, ScopedJoinHandle};
 
 use crate::error::{Error, Result};
 
 /// Starts `work`, whose answer comes through the receiver.
 pub fn start<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<Receiver<T>> {
     let (sender, receiver) = mpsc::channel();
-    thread::Builder::new().spawn(move || drop(sender.send(work()))).map_err(refusal)?;
-    Ok(receiver)
+    spawn(move || drop(sender.send(work()))).map(|_| receiver)
+}
+
+/// Starts `work` that has no answer, but is waited for.
+pub fn spawn(work: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
+    thread::Builder::new().spawn(work).map_err(refusal)
 }
 
 /// Starts `work` that borrows from its caller.

@@ -91,8 +91,8 @@ impl Observer for Notes {
         self.0.borrow_mut().extend((!matches!(event, Event::Progress(_))).then_some(event));
     }
 
-    fn stopping(&self) -> bool {
-        self.1.get()
+    fn halt(&self) -> Option<Halt> {
+        self.1.get().then_some(Halt::Stopped)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use lltest::engine::EngineKind;
+use lltest::error::Halt;
 use lltest::event::{Event, Observer, Progress};
 use lltest::gimps::known;
 use lltest::gimps::result::ResultLine;
@@ -53,7 +54,7 @@ impl Console {
 impl Observer for Console {
     fn tell(&self, event: Event) {
         if let Event::Started { engine, .. } = &event
-            && self.run.borrow().is_some()
+            && self.run.get().is_some()
         {
             self.card
                 .replace(Some(engine.device.as_ref().map_or("GMP".into(), ToString::to_string)));
@@ -79,7 +80,7 @@ impl Observer for Console {
                 self.log(&format!("{text}{}", messages::plan_and_driver(&engine)));
                 self.show(text);
             }
-            Event::Timed { .. } if self.run.borrow().is_some() => self.log(text),
+            Event::Timed { .. } if self.run.get().is_some() => self.log(text),
             Event::Progress(progress @ Progress { test: (p, kind), iteration, end, .. }) => {
                 self.progress(
                     format!("M{p} {kind}"),
@@ -124,8 +125,9 @@ impl Observer for Console {
         }
     }
 
-    fn stopping(&self) -> bool {
-        sys::stop_requested() || self.stop_file.borrow().as_ref().is_some_and(|file| file.is_file())
+    fn halt(&self) -> Option<Halt> {
+        let has_file = self.stop_file.get().is_some_and(|file| file.is_file());
+        (sys::stop_requested() || has_file).then_some(Halt::Stopped)
     }
 }
 

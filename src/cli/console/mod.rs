@@ -6,11 +6,11 @@ mod events;
 mod meter;
 mod screen;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use lltest::error::Error;
@@ -39,8 +39,8 @@ pub struct Console {
     placed_on: Option<String>,
     /// The full name of what the work runs on, once it has started.
     card: RefCell<Option<String>>,
-    stop_file: RefCell<Option<PathBuf>>,
-    run: RefCell<Option<Run>>,
+    stop_file: OnceCell<PathBuf>,
+    run: OnceCell<Arc<Run>>,
     meter: RefCell<Option<Meter>>,
     /// Dropping it tells the thread of [`Console::if_slow`] that the step is over.
     step: RefCell<Option<Sender<()>>>,
@@ -50,10 +50,10 @@ pub struct Console {
     prime_notice: RefCell<Option<String>>,
 }
 
-/// What is kept up while jobs run in a directory.
+/// What is kept up while jobs run in a directory. All workers share it.
 struct Run {
-    log: Option<Rolling>,
-    credit: Arc<Credit>,
+    log: Option<Mutex<Rolling>>,
+    credit: Credit,
 }
 
 impl Console {
@@ -63,18 +63,19 @@ impl Console {
 
     /// For one of several workers. It names its card on each line.
     pub fn for_worker(&self, worker: usize, card: Option<String>) -> Self {
-        let run = self.run.borrow().as_ref().map(|Run { log, credit }| Run {
-            log: log.as_ref().and_then(|log| log.try_clone().ok()),
-            credit: Arc::clone(credit),
-        });
         self.step.take();
-        Self { worker: Some(worker), placed_on: card, run: run.into(), ..Self::new(self.json) }
+        Self {
+            worker: Some(worker),
+            placed_on: card,
+            run: self.run.clone(),
+            ..Self::new(self.json)
+        }
     }
 
     /// From now on a signal, or the stop file in `dir`, ends the work cleanly.
     pub fn catch_stops(&self, dir: &Path) {
         sys::catch_stop_requests();
-        self.stop_file.replace(Some(dir.join(names::STOP)));
+        let _ = self.stop_file.set(dir.join(names::STOP));
         screen::detach();
     }
 
@@ -87,11 +88,12 @@ impl Console {
     /// From now on, copies everything to `lltest.log`.
     pub fn begin_run(&self, options: &Options) {
         let (dir, path) = (&options.dir, options.dir.join(names::LOG));
-        let credit = Credit::new(options).into();
         let log = files::create_folders(dir)
             .and_then(|()| Rolling::open(dir, path.clone()))
             .inspect_err(|cause| self.notice(&Error::storage("write", &path, cause).to_string()));
-        self.run.replace(Some(Run { log: log.ok(), credit }));
+        let _ = self
+            .run
+            .set(Arc::new(Run { log: log.ok().map(Mutex::new), credit: Credit::new(options) }));
         self.log(&version());
         self.remind(false);
         self.if_slow("looking for devices and saved work");
@@ -112,7 +114,7 @@ impl Console {
 
     /// Tells of results that have not been sent. The last may be `fresh`.
     pub fn remind(&self, fresh: bool) {
-        let reminder = self.run.borrow().as_ref().and_then(|run| run.credit.remind(fresh));
+        let reminder = self.run.get().and_then(|run| run.credit.remind(fresh));
         reminder.inspect(|reminder| self.notice(reminder));
     }
 
@@ -170,7 +172,7 @@ impl Console {
 
     /// Each line is signed, since other processes may share the log.
     fn log(&self, text: &str) {
-        if let Some(log) = self.run.borrow_mut().as_mut().and_then(|run| run.log.as_mut()) {
+        if let Some(mut log) = self.run.get().and_then(|run| run.log.as_ref()?.lock().ok()) {
             let now = date(journal::now(), "%Y-%m-%d %H:%M:%S");
             let card = self.card.borrow().clone().or_else(|| self.placed_on.clone());
             for line in text.lines() {

@@ -6,6 +6,7 @@ use std::thread;
 use std::time::Instant;
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::purpose::{needs_device, open_here};
 use super::spare::LINGER;
@@ -62,6 +63,11 @@ impl Parent {
         (outbox.working, outbox.answers) = (false, outbox.answers + 1);
         wire::send(&mut outbox.link, &Message::Answer(answer))?;
         residue.map_or(Ok(()), |residue| wire::send_residue(&mut outbox.link, residue))
+    }
+
+    /// The parent's next message, for whose answer it then waits.
+    fn receive<T: DeserializeOwned>(&self, inbox: &mut impl BufRead) -> io::Result<T> {
+        wire::receive(inbox).inspect(|_| self.outbox().working = true)
     }
 
     /// Says each stage before it begins, since a crash leaves no time to. Those that alternate
@@ -128,9 +134,8 @@ fn serve(parent_id: u32) -> io::Result<()> {
     thread::Builder::new().spawn(move || watcher.watch(&process))?;
 
     loop {
-        let task = wire::receive(&mut inbox)?;
+        let task = parent.receive(&mut inbox)?;
         parent.outbox().closed = None;
-        parent.outbox().working = true;
         serve_task(task, &mut inbox, &parent)?;
     }
 }
@@ -147,9 +152,7 @@ fn serve_task(task: Task, inbox: &mut impl BufRead, parent: &Parent) -> io::Resu
             };
             parent.answer(Ok(()), None)?;
             loop {
-                let probe = wire::receive(inbox)?;
-                parent.outbox().working = true;
-                parent.answer(bench.run(probe), None)?;
+                parent.answer(bench.run(parent.receive(inbox)?), None)?;
             }
         }
         Task::Search(request) => {
@@ -160,9 +163,7 @@ fn serve_task(task: Task, inbox: &mut impl BufRead, parent: &Parent) -> io::Resu
             };
             parent.answer(Ok(Result::Ok(info)), None)?;
             loop {
-                let order = wire::receive(inbox)?;
-                parent.outbox().working = true;
-                parent.answer(searcher.search(&order), None)?;
+                parent.answer(searcher.search(&parent.receive(inbox)?), None)?;
             }
         }
         Task::Tune(request, budget) => {
@@ -172,10 +173,9 @@ fn serve_task(task: Task, inbox: &mut impl BufRead, parent: &Parent) -> io::Resu
         Task::Contest(request) => {
             parent.name_device(&request.device);
             let await_turn = &mut |has_challenger| {
-                let turn =
-                    parent.answer(Ok(has_challenger), None).and_then(|()| wire::receive(inbox));
-                parent.outbox().working = true;
-                turn.map_err(|cause| Error::Device(cause.to_string()))
+                let told = parent.answer(Ok(has_challenger), None);
+                told.and_then(|()| parent.receive(inbox))
+                    .map_err(|cause| Error::Device(cause.to_string()))
             };
             parent.answer(device::tune::contest::hold(&request, await_turn, observer), None)
         }
@@ -184,46 +184,40 @@ fn serve_task(task: Task, inbox: &mut impl BufRead, parent: &Parent) -> io::Resu
                 parent.name_device(&request.device);
             }
             match open_here(&request, purpose, observer) {
-                Ok(mut engine) => {
-                    parent.answer(Ok(engine.info()), None)?;
-                    parent.follow(&["running kernels"]);
-                    loop {
-                        match wire::receive(inbox)? {
-                            Command::Close => break,
-                            command => serve_call(command, &mut *engine, inbox, parent)?,
-                        }
-                    }
-                    parent.outbox().working = true;
-                    drop(engine);
-                    opencl::keep_contexts();
-                    parent.outbox().closed = Some(Instant::now());
-                    parent.answer(Ok(()), None)
-                }
+                Ok(engine) => serve_engine(engine, inbox, parent),
                 Err(error) => parent.answer::<()>(Err(error), None),
             }
         }
     }
 }
 
-fn serve_call(
-    command: Command,
-    engine: &mut dyn Engine,
+/// Serves commands until the engine is closed.
+fn serve_engine(
+    mut engine: Box<dyn Engine>,
     inbox: &mut impl BufRead,
     parent: &Parent,
 ) -> io::Result<()> {
-    // The parent may be suspended half way through a residue, which is no hang of ours.
-    let value = matches!(command, Command::Write(_))
-        .then(|| wire::receive_residue(inbox, engine.info().exponent))
-        .transpose()?;
-    parent.outbox().working = true;
-    let done = match command {
-        Command::Write(dst) => value.map_or(Ok(()), |value| engine.write(dst, &value)),
-        Command::Close => unreachable!("only the owner of the engine can close it"),
-        Command::Call(call) => return parent.answer(engine.call(call), None),
-        Command::Read(src) => match engine.read(src) {
-            Ok(value) => return parent.answer(Ok(()), Some(&value)),
-            Err(error) => Err(error),
-        },
-    };
-    parent.answer(done, None)
+    parent.answer(Ok(engine.info()), None)?;
+    parent.follow(&["running kernels"]);
+    loop {
+        match parent.receive(inbox)? {
+            Command::Call(call) => parent.answer(engine.call(call), None)?,
+            Command::Read(src) => match engine.read(src) {
+                Ok(value) => parent.answer(Ok(()), Some(&value))?,
+                Err(error) => parent.answer::<()>(Err(error), None)?,
+            },
+            Command::Write(dst) => {
+                // The parent may be suspended half way through a residue, which is no hang of ours.
+                parent.outbox().working = false;
+                let value = wire::receive_residue(inbox, engine.info().exponent)?;
+                parent.outbox().working = true;
+                parent.answer(engine.write(dst, &value), None)?;
+            }
+            Command::Close => break,
+        }
+    }
+    drop(engine);
+    opencl::keep_contexts();
+    parent.outbox().closed = Some(Instant::now());
+    parent.answer(Ok(()), None)
 }

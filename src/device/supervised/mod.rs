@@ -7,12 +7,10 @@ mod child;
 mod process;
 mod purpose;
 mod refiner;
-mod searcher;
 mod spare;
 mod watchdog;
 mod wire;
 
-use std::cell::Cell;
 use std::env;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -27,6 +25,7 @@ use wire::{Command, Task};
 
 use super::Request;
 use super::request::find_device;
+use super::searcher::Opened;
 use super::tune::{self, Fastest};
 use crate::engine::faulty::FaultKind;
 use crate::engine::gmp::Gmp;
@@ -36,6 +35,7 @@ use crate::event::{Event, Observer};
 use crate::opencl::probe::{Bench, Finding, Probe};
 use crate::residue::Residue;
 use crate::sys;
+use crate::trial::{Order, Searcher, Verdict};
 
 const MOST_STRUCK: usize = 4;
 
@@ -79,8 +79,19 @@ pub(crate) fn prober(device: &DeviceChoice) -> Result<Prober> {
 pub(crate) type Prober = Box<dyn FnMut(Probe) -> Result<Finding>>;
 
 /// As [`super::searcher::open`].
-pub(super) fn searcher(request: &Request) -> Result<super::searcher::Opened> {
-    if enabled() { searcher::open(request) } else { super::searcher::open(request) }
+pub(super) fn searcher(request: &Request) -> Result<Opened> {
+    if !enabled() {
+        return super::searcher::open(request);
+    }
+    let mut process = Process::start()?;
+    let info: Result<DeviceInfo> = process.ask(&Task::Search(request.clone()), None, &|_| ())?;
+    Ok(info.map(|info| (info, Box::new(process) as _)))
+}
+
+impl Searcher for Process {
+    fn search(&mut self, order: &Order) -> Result<Verdict> {
+        self.ask(order, None, &|_| ())
+    }
 }
 
 /// As [`tune::thoroughly`].
@@ -104,13 +115,10 @@ fn past_crashes<T: DeserializeOwned>(
 ) -> Result<(Process, Result<T>)> {
     let mut request = request.clone();
     loop {
-        let (mut process, trying) =
-            (spare::take().map_or_else(Process::start, Ok)?, Cell::new(None));
-        let answer = process.ask(&task(request.clone()), None, &|event| match event {
-            Event::Trying(plan) => trying.set(plan),
-            event => observer.tell(event),
-        });
-        match (answer, trying.take()) {
+        let mut process = spare::take().map_or_else(Process::start, Ok)?;
+        // A stop must not end the child, which would look like a crash.
+        let answer = process.ask(&task(request.clone()), None, &|event| observer.tell(event));
+        match (answer, process.trying.take()) {
             (Err(cause), Some(plan)) if request.struck.len() < MOST_STRUCK => {
                 observer.tell(Event::PlanPassedOver { plan: plan.clone(), cause });
                 request.struck.push(plan);

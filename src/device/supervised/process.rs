@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use super::watchdog::{TICK, patience};
 use super::wire::{self, Message};
 use crate::error::{Error, Result};
-use crate::event::Observer;
+use crate::event::{Event, Observer};
 use crate::residue::{Exponent, Residue};
 use crate::sys;
 
@@ -72,6 +72,8 @@ pub struct Process {
     /// Whether it has gone on to ask anything of that device.
     pub used_device: bool,
     stage: String,
+    /// The plan that it has on trial, which is to blame if it crashes.
+    pub trying: Option<String>,
 }
 
 impl Process {
@@ -79,7 +81,7 @@ impl Process {
         let (child, link) = sys::Child::start(&[COMMAND, &process::id().to_string()], TICK)
             .map_err(|cause| Error::Device(format!("cannot start a device process: {cause}")))?;
         let (link, stage) = (BufReader::new(Link(link)), "starting".into());
-        Ok(Self { child: Ok(child), link, device: None, used_device: false, stage })
+        Ok(Self { child: Ok(child), link, device: None, used_device: false, stage, trying: None })
     }
 
     /// Sends a task or a call, with its residue if it has one, and waits for the answer. An
@@ -103,6 +105,7 @@ impl Process {
                     (self.stage, self.used_device) = (stage, self.device.is_some());
                 }
                 Message::Hung(seconds) => return Err(self.end(Some(seconds))),
+                Message::Event(Event::Trying(plan)) => self.trying = plan,
                 Message::Event(event) => observer.tell(event),
                 Message::Answer(answer) => return answer,
             }

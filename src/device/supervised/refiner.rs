@@ -1,7 +1,6 @@
 //! Tuning beside a long job. Each trial has a child of its own, which compiles while the job runs,
 //! and gets the device only when the job has just passed a check.
 
-use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, TryRecvError};
 use std::time::Instant;
@@ -11,9 +10,8 @@ use super::wire::Task;
 use super::{MOST_STRUCK, enabled};
 use crate::device::Request;
 use crate::device::request::cache_folder;
-use crate::device::tune::contest::Outcome;
-use crate::error::Result;
-use crate::event::{Event, Observer};
+use crate::error::{Halt, Result};
+use crate::event::{Event, Interrupter, Observer};
 use crate::sys::background;
 
 /// The most of a job's time that trials may hold it up.
@@ -39,32 +37,14 @@ enum TrialState {
     Idle,
     /// The child is ended once nobody holds the `Arc`.
     Building(Receiver<Built>, #[allow(dead_code, reason = "it is only held")] Arc<()>),
-    Ready(Box<Built>),
+    Ready {
+        process: Box<Process>,
+        has_challenger: bool,
+    },
 }
 
-struct Built {
-    process: Process,
-    has_challenger: Result<bool>,
-    plan: Option<String>,
-}
-
-/// Follows a child that builds a trial.
-struct Follower {
-    plan: Cell<Option<String>>,
-    wanted: std::sync::Weak<()>,
-}
-
-impl Observer for Follower {
-    fn tell(&self, event: Event) {
-        if let Event::Trying(plan) = event {
-            self.plan.set(plan);
-        }
-    }
-
-    fn stopping(&self) -> bool {
-        self.wanted.strong_count() == 0
-    }
-}
+/// A child that has built its trial, and whether that has a challenger.
+type Built = (Process, Result<bool>);
 
 /// What a job is to do after a trial.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -84,39 +64,40 @@ impl Refiner {
 
     /// Prepares the next trial, if a job with so many `seconds` left can afford that and one more
     /// `check`. Gives whether a challenger now waits for its turn.
-    pub fn prepare(&mut self, request: &Request, seconds: f64, check: f64) -> bool {
+    pub fn prepare(&mut self, request: impl Fn() -> Request, seconds: f64, check: f64) -> bool {
         let is_affordable =
             self.spent + check + TRIAL_SECONDS + REOPENING_SECONDS < SHARE * seconds;
         self.state = match std::mem::take(&mut self.state) {
-            TrialState::Idle if is_affordable && !self.is_over => self.begin(request),
+            TrialState::Idle if is_affordable && !self.is_over => self.begin(request()),
             TrialState::Building(answer, wanted) => match answer.try_recv() {
-                Ok(built) if built.has_challenger.is_ok() => TrialState::Ready(built.into()),
+                Ok((process, Ok(has_challenger))) => {
+                    TrialState::Ready { process: process.into(), has_challenger }
+                }
                 Err(TryRecvError::Empty) => TrialState::Building(answer, wanted),
                 failed => {
-                    self.strike(failed.ok().and_then(|built| built.plan));
+                    self.strike(failed.ok().and_then(|(mut process, _)| process.trying.take()));
                     TrialState::Idle
                 }
             },
             state => state,
         };
-        matches!(&self.state, TrialState::Ready(built) if built.has_challenger == Ok(true))
+        matches!(self.state, TrialState::Ready { has_challenger: true, .. })
     }
 
-    fn begin(&mut self, request: &Request) -> TrialState {
+    fn begin(&mut self, request: Request) -> TrialState {
         // Without a child of its own a trial could end the job, and without a cache it is forgotten.
         let may_begin = enabled() && cache_folder().is_some();
         // On Linux a child ends with the thread that has started it.
         let process = may_begin.then(Process::start).and_then(Result::ok);
-        let task = Task::Contest(Request { struck: self.struck.clone(), ..request.clone() });
+        let task = Task::Contest(Request { struck: self.struck.clone(), ..request });
         let wanted = Arc::new(());
-        let follower = Follower { plan: Cell::default(), wanted: Arc::downgrade(&wanted) };
-        let answer = process.and_then(|mut process| {
-            let build = move || {
-                let has_challenger = process.ask(&task, None, &follower);
-                Built { process, has_challenger, plan: follower.plan.take() }
-            };
-            background::start(build).ok()
-        });
+        let link = Arc::downgrade(&wanted);
+        let halt = move || (link.strong_count() == 0).then_some(Halt::Stopped);
+        let build = move |mut process: Process| {
+            let has_challenger = process.ask(&task, None, &Interrupter(&|_| (), halt));
+            (process, has_challenger)
+        };
+        let answer = process.and_then(|process| background::start(|| build(process)).ok());
         self.is_over = answer.is_none();
         answer.map_or(TrialState::Idle, |answer| TrialState::Building(answer, wanted))
     }
@@ -130,13 +111,16 @@ impl Refiner {
     /// Holds the trial that is ready, if one is. The job runs on the plan `running`, and has spent
     /// `check` seconds on getting its work safe.
     pub fn hold(&mut self, running: &str, check: f64, observer: &dyn Observer) -> Sequel {
-        let TrialState::Ready(built) = &mut self.state else { return Sequel::GoOn };
-        let (began, plan) = (Instant::now(), built.plan.take());
-        let outcome = built.process.ask(&(), None, &|event| observer.tell(event));
+        let TrialState::Ready { ref mut process, has_challenger } = self.state else {
+            return Sequel::GoOn;
+        };
+        let (began, plan) = (Instant::now(), process.trying.take());
+        let leader: Result<String> = process.ask(&(), None, &|event| observer.tell(event));
         self.cancel();
-        let sequel = match outcome {
-            Ok(Outcome { leader, was_held }) => {
-                self.is_over = !was_held;
+        let sequel = match leader {
+            Ok(leader) => {
+                // If there was no challenger now, there will be none later either.
+                self.is_over = !has_challenger;
                 if leader == running { Sequel::GoOn } else { Sequel::Switch }
             }
             Err(cause) => {

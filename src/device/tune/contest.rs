@@ -3,8 +3,6 @@
 //! Clocks and temperatures change over a job's hours. So the two are timed in turn, and only the
 //! ratio of their times is believed.
 
-use serde::{Deserialize, Serialize};
-
 use super::search::PlanSearch;
 use super::timing::{self, CLEARLY};
 use crate::device::Request;
@@ -23,33 +21,24 @@ const MOST_TRIALS: usize = 64;
 /// A challenger must win each.
 const ROUNDS: usize = 3;
 
-#[derive(Serialize, Deserialize)]
-pub struct Outcome {
-    /// The plan that is now the fastest, as its engine would name it.
-    pub leader: String,
-    /// Whether there was a challenger. If not, there will be none later either.
-    pub was_held: bool,
-}
-
 /// Builds both engines, and runs no kernel until `await_turn` has returned. That is told whether
-/// there is a challenger.
+/// there is a challenger. Gives the plan that is now the fastest, as its engine would name it.
 pub fn hold(
     request: &Request,
     await_turn: &mut dyn FnMut(bool) -> Result<()>,
     observer: &dyn Observer,
-) -> Result<Outcome> {
+) -> Result<String> {
     let device = request.find_device()?;
     let (choices, profile) = (choices(request, &device)?, &device.profile);
     let mut tuning = Tuning::load(cache_folder(), observer);
-    let remembered = tuning.fastest(&device, &choices, false).map(|(fastest, _)| fastest);
-    let leader = remembered.unwrap_or_else(|| choices[0].candidates[0].clone());
+    let leader = tuning.best(request, &device, &choices);
     let mut search = PlanSearch::new(request, &device, &choices);
     search.recall(&tuning);
     let (tried, label) = (&mut search.findings(&leader).tried, leader.label(profile));
     tried.extend((!tried.contains(&label)).then_some(label));
     let Some(challenger) = search.next(search.trials() >= MOST_TRIALS) else {
         await_turn(false)?;
-        return Ok(Outcome { leader: leader.engine_label(request, profile), was_held: false });
+        return Ok(leader.engine_label(request, profile));
     };
 
     let start = Random::new(1).residue(request.exponent);
@@ -87,7 +76,7 @@ pub fn hold(
         }
         (Err(_), _) => leader,
     };
-    Ok(Outcome { leader: winner.engine_label(request, profile), was_held: true })
+    Ok(winner.engine_label(request, profile))
 }
 
 /// The times of the leader and the challenger, in the round that was the challenger's worst.

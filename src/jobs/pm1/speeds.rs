@@ -33,7 +33,7 @@ pub struct DeviceSpeeds {
 impl DeviceSpeeds {
     /// Times stage 1, and stage 2 as well if that will take long.
     pub fn measure(wish: Wish, site: &Site, lease: &mut Lease) -> Watched<Self> {
-        let mut this = lease.persist(|calculator| Self::new(calculator.engine, site))?;
+        let mut this = lease.retry(|engine| Self::new(engine, site))?;
         this.time_stage_2(wish, site, lease).map(|()| this)
     }
 
@@ -133,11 +133,10 @@ impl DeviceSpeeds {
                 break;
             };
             self.aim(layout, lease);
-            let timed = lease.persist(|calculator| {
-                let (engine, degree) = (&mut *calculator.engine, layout.grid.degree());
+            let timed = lease.retry(|engine| {
                 let Some((ring, _)) = self.reserve(engine, layout, site)? else { return Ok(None) };
                 let rest = &mut |engine: &mut dyn Engine| rest_or_leave(engine, site, 0);
-                Ok(Some((ring, stage2::time(engine, degree, ring, rest)?)))
+                Ok(Some((ring, stage2::time(engine, layout.grid.degree(), ring, rest)?)))
             })?;
             if let Some((ring, [point, convolution])) = timed {
                 let (squaring, spacing) = (self.squaring, layout.grid.spacing as u32);

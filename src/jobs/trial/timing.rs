@@ -5,8 +5,7 @@ use std::time::Instant;
 use crate::device::{Sifter, Tool};
 use crate::engine::DeviceInfo;
 use crate::error::{Result, Watched};
-use crate::event::{Event, Observer};
-use crate::primality::Trouble;
+use crate::event::Observer;
 use crate::residue::Exponent;
 use crate::run::Settings;
 use crate::trial::depth::Speed;
@@ -60,15 +59,5 @@ fn rough_speed(p: Exponent, sifter: &mut Sifter) -> Result<Speed> {
 
 /// A rough speed for plans, in a fraction of a second.
 pub fn glance(p: Exponent, settings: &Settings, observer: &dyn Observer) -> Watched<Speed> {
-    let lease = &mut settings.lease_of::<Sifter>(p, observer);
-    loop {
-        match lease.lend(|sifter, _| rough_speed(p, sifter))? {
-            Ok(speed) => return Ok(speed),
-            Err(error) => {
-                let trouble = Trouble::Error(error);
-                lease.recover(&trouble)?;
-                observer.tell(Event::Retrying(trouble));
-            }
-        }
-    }
+    settings.lease_of(p, observer).retry(|sifter| Ok(rough_speed(p, sifter)?))
 }

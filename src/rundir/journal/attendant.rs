@@ -56,10 +56,6 @@ impl Observer for Attendant<'_> {
         self.observer.tell(event);
     }
 
-    fn stopping(&self) -> bool {
-        self.halt().is_some()
-    }
-
     fn halt(&self) -> Option<Halt> {
         let job = self.recorder.borrow().live.as_ref().map(|live| live.exponent);
         let is_done = job.is_none() && self.terms(Instruction::Finish).is_some();

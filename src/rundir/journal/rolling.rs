@@ -29,10 +29,6 @@ impl Rolling {
         Ok(Self { file: files::append(&path)?, turn: dir.join(JOURNAL).join("rolling"), path })
     }
 
-    pub fn try_clone(&self) -> io::Result<Self> {
-        Ok(Self { path: self.path.clone(), turn: self.turn.clone(), file: self.file.try_clone()? })
-    }
-
     /// In one write, so that the lines of several processes do not mix.
     pub fn append(&mut self, line: &str) {
         if self.file.metadata().is_ok_and(|file| file.len() > LIMIT) {
