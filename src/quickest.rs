@@ -37,6 +37,7 @@ const MOMENT: f64 = 0.001;
 const SLOW_TO_TIME: u32 = 5_000_000;
 const EARLY_LEVEL: f64 = 1.0;
 
+const TRIAL: Kind = Kind::Trial(up_to(0));
 const PM1: Kind = Kind::Pm1(1);
 
 /// What is left to do once the quick levels have found nothing.
@@ -63,7 +64,7 @@ pub fn answer(tests: &[Assignment], site: &Site, announce: &dyn Fn(&Plan)) -> Wa
     let found =
         if steps.has_test_begun() { None } else { steps.factor(&tests[0], site, announce)? };
     if complete(found.as_ref().map_or(tests, std::slice::from_ref), site)?.is_some() {
-        site.folder.retire(up_to(0).kind(), false)?;
+        site.folder.retire(TRIAL, false)?;
     }
     Ok(())
 }
@@ -91,7 +92,7 @@ fn depth_on_host(p: Exponent) -> u32 {
         .last_within(p, |bits| worth(bits, test_on_host(p)).clamp(MOMENT, Host::LONGEST_SECONDS))
 }
 
-fn up_to(to: u32) -> Span {
+const fn up_to(to: u32) -> Span {
     Span { from: 0, to, ends_at_factor: true }
 }
 
@@ -158,7 +159,7 @@ impl<'a> Steps<'a> {
         }
         let is_testing = self.has_test_begun();
         if is_testing || self.has_pm1_begun() {
-            self.site.folder.retire(up_to(0).kind(), false)?;
+            self.site.folder.retire(TRIAL, false)?;
         }
         if is_testing && self.has_pm1_begun() {
             self.site.folder.retire(PM1, false)?;

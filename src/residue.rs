@@ -51,6 +51,12 @@ impl Exponent {
         (Integer::from(1) << self.0) - 1
     }
 
+    /// Whether `divisor` is above 1 and divides 2^p - 1, which it may equal.
+    pub fn has_divisor(self, divisor: &Integer) -> bool {
+        *divisor > 1
+            && Integer::from(2).pow_mod(&self.0.into(), divisor).is_ok_and(|power| power == 1)
+    }
+
     /// Bytes in a packed residue.
     pub fn bytes(self) -> usize {
         self.0.div_ceil(8) as usize
@@ -156,6 +162,12 @@ impl Residue {
 
     pub fn squared(&self) -> Self {
         Self::new(self.p, self.value.square_ref())
+    }
+
+    pub fn power(&self, exponent: &Integer) -> Self {
+        (0..exponent.significant_bits()).rev().fold(Self::new(self.p, 1), |x, bit| {
+            if exponent.get_bit(bit) { x.squared().times(self) } else { x.squared() }
+        })
     }
 
     /// This value times 2^bits, which is a rotation.

@@ -5,7 +5,7 @@ use lltest::error::{Error, Result};
 use lltest::gimps::worktodo::{Assignment, Task};
 use lltest::jobs::trial::timing;
 use lltest::jobs::{self, Options};
-use lltest::primality::{Job, Shift, Test};
+use lltest::primality::{Job, Kind, Shift, Test};
 use lltest::quickest::modelled_depth;
 use lltest::residue::Exponent;
 use lltest::run::Settings;
@@ -134,7 +134,7 @@ fn time_trial_factoring(
     for (p, level) in exponents.iter().map(level).collect::<Result<Vec<_>>>()? {
         for settings in devices {
             let (seconds, device) = timing::bench(p, level.to, settings, console)?;
-            let (credit, kind) = (rounded(daily_credit(p, level, seconds)), level.kind());
+            let (credit, kind) = (rounded(daily_credit(p, level, seconds)), Kind::Trial(level));
             let line = json!({
                 "exponent": p, "worktype": kind.worktype(), "bitlo": level.from, "bithi": level.to,
                 "ghz-days-per-day": credit, "seconds": (seconds * 1e3).round() / 1e3,

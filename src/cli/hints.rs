@@ -6,6 +6,7 @@ use std::path::Path;
 
 use clap::Command;
 use lltest::error::Error;
+use lltest::files;
 use lltest::gimps::human_text::quoted;
 use lltest::gimps::worktodo;
 use lltest::rundir::names;
@@ -80,9 +81,8 @@ pub fn misnamed(folder: &Path, meant: &str) -> Option<String> {
     if rights.iter().any(|path| has_text(path)) {
         return None;
     }
-    let mut files = fs::read_dir(folder).ok()?.flatten().map(|file| file.path());
-    let found = files.find(|path| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let (_, found) = files::list(folder).find(|(name, path)| {
+        let name = name.to_lowercase();
         let ending = name.strip_prefix(meant).map(|rest| rest.rsplit_once('.').map(|(_, end)| end));
         matches!(ending, Some(None | Some("txt" | "text" | "ini" | "rtf"))) && has_text(path)
     })?;

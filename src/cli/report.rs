@@ -77,7 +77,7 @@ fn write(file: &Path, options: &Options) -> Result<()> {
         return refusal("not a page of lltest's, and stays");
     }
     let target = destination(file);
-    let mut folders = [&options.dir].into_iter().chain(&options.pool).chain(&options.proof_dir);
+    let mut folders = options.folders().chain(&options.proof_dir);
     if folders.any(|dir| names::is_reserved(dir, file) || names::is_reserved(dir, &target))
         || options.results.as_deref().is_some_and(|results| destination(results) == target)
     {

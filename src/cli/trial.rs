@@ -4,6 +4,7 @@ use lltest::engine::DeviceInfo;
 use lltest::event::{Event, Progress, Remedy};
 use lltest::gimps::credit;
 use lltest::gimps::result::ResultLine;
+use lltest::primality::Kind;
 use lltest::quickest::Plan;
 use lltest::residue::Exponent;
 use lltest::status::report::units::{counted, percent, span};
@@ -39,12 +40,12 @@ pub fn sentence(event: &Event) -> Option<String> {
         }
         _ => return None,
     };
-    Span::of(*kind).map(|_| format!("M{p} {kind}: {words}"))
+    matches!(kind, Kind::Trial(_)).then(|| format!("M{p} {kind}: {words}"))
 }
 
 pub fn figures(progress: &Progress) -> Option<String> {
     let Progress { test: (p, kind), iteration, end, goal, errors, .. } = *progress;
-    let (bounds, pace) = (Span::of(kind)?, progress.seconds_per_iteration);
+    let (Kind::Trial(bounds), pace) = (kind, progress.seconds_per_iteration) else { return None };
     Some(format!(
         "{}, {} GHz-days/day, {} left{}",
         percent(iteration, end),

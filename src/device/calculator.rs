@@ -6,7 +6,7 @@ use crate::engine::{Engine, Reg};
 use crate::error::{Error, Result};
 use crate::event::Observer;
 use crate::primality::{Attempt, Trouble, settle};
-use crate::residue::{Exponent, Residue};
+use crate::residue::Residue;
 
 /// Registers below this one belong to the calculator's own methods.
 pub const FIRST_FREE: usize = 2;
@@ -26,10 +26,6 @@ pub struct Calculator<'a> {
 impl<'a> Calculator<'a> {
     pub fn new(engine: &'a mut dyn Engine, observer: &'a dyn Observer) -> Self {
         Self { engine, observer, stride: 1 }
-    }
-
-    pub fn exponent(&self) -> Exponent {
-        self.engine.info().exponent
     }
 
     fn settle(&mut self) -> Attempt<()> {
@@ -77,16 +73,11 @@ impl<'a> Calculator<'a> {
 
     /// `reg = reg^exponent`.
     pub fn power(&mut self, reg: Reg, exponent: u64) -> Attempt<()> {
-        let Some(mut done) = exponent.checked_ilog2() else {
-            return Ok(self.engine.write(reg, &Residue::new(self.exponent(), 1))?);
-        };
-        self.engine.copy(SCRATCH, reg)?;
-        for bit in (0..done).rev().filter(|bit| exponent >> bit & 1 == 1) {
-            self.engine.square(reg, (done - bit).into())?;
-            self.engine.multiply(reg, SCRATCH)?;
-            done = bit;
+        if exponent == 0 {
+            return Ok(self.engine.write(reg, &Residue::new(self.engine.info().exponent, 1))?);
         }
-        self.square(reg, done.into())?;
+        self.engine.copy(SCRATCH, reg)?;
+        self.engine.power(reg, SCRATCH, exponent)?;
         self.settle()
     }
 
@@ -113,6 +104,7 @@ mod tests {
     use super::*;
     use crate::engine::gmp::Gmp;
     use crate::random::Random;
+    use crate::residue::Exponent;
 
     #[test]
     fn powers_agree_with_gmp() {

@@ -75,7 +75,7 @@ impl Fraction {
 pub(crate) fn computes_right(engine: &mut dyn Engine, random: &mut Random) -> Result<bool> {
     let p = engine.info().exponent;
     let mut denominator = Integer::from(1 << 39 | random.below(1 << 39)).next_prime();
-    while Integer::from(2).pow_mod(&p.get().into(), &denominator).is_ok_and(|power| power == 1) {
+    while p.has_divisor(&denominator) {
         denominator.next_prime_mut();
     }
     let shift = random.below(p.get().into()) as u32;

@@ -86,6 +86,18 @@ pub trait Engine {
         self.call(Call::Square(reg, count)).map(drop)
     }
 
+    /// `dst = base^exponent`, for an exponent of at least 1. They must be different registers.
+    fn power(&mut self, dst: Reg, base: Reg, exponent: u64) -> Result<()> {
+        let mut done = exponent.ilog2();
+        self.copy(dst, base)?;
+        for bit in (0..done).rev().filter(|bit| exponent >> bit & 1 == 1) {
+            self.square(dst, (done - bit).into())?;
+            self.multiply(dst, base)?;
+            done = bit;
+        }
+        self.square(dst, done.into())
+    }
+
     /// Does `count` steps s -> s^2 - 2 on a register that holds s * 2^shift. Each step doubles
     /// the shift: see [`shift_after`].
     fn lucas(&mut self, s: Reg, count: u64, shift: u32) -> Result<()> {

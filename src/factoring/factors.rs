@@ -31,9 +31,7 @@ pub fn find(p: Exponent, known: &[Integer], value: &Integer, bounds: Bounds) -> 
 
 /// Whether `factor` is a divisor of 2^p - 1 other than 1 and itself.
 pub fn divides(factor: &Integer, p: Exponent) -> bool {
-    *factor > 1
-        && factor.significant_bits() < p.get()
-        && power(2.into(), p.get().into(), factor) == 1
+    factor.significant_bits() < p.get() && p.has_divisor(factor)
 }
 
 fn power(base: Integer, exponent: u64, modulus: &Integer) -> Integer {

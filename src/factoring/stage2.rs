@@ -172,10 +172,10 @@ impl<'a> Stage2Sweep<'a> {
         let ((distance, count), given_value) = (steps[0], engine.read(given)?);
         let root = given;
         self.write_base(engine)?;
-        power(engine, POINT, (self.point - 1) * self.grid.spacing)?;
-        power(engine, STEP, distance)?;
+        engine.power(POINT, BASE, (self.point - 1) * self.grid.spacing)?;
+        engine.power(STEP, BASE, distance)?;
         for offset in self.grid.offsets(&steps[1..]) {
-            power(engine, root, offset)?;
+            engine.power(root, BASE, offset)?;
             for done in 0..count {
                 if done > 0 {
                     engine.multiply(root, STEP)?;
@@ -226,20 +226,8 @@ fn operate(engine: &mut dyn Engine, ops: &[Op], rest: Rest) -> Attempt<()> {
     })
 }
 
-/// `reg = BASE^exponent`, for an exponent of at least 1.
-fn power(engine: &mut dyn Engine, reg: Reg, exponent: u64) -> Attempt<()> {
-    let mut done = exponent.ilog2();
-    engine.copy(reg, BASE)?;
-    for bit in (0..done).rev().filter(|bit| exponent >> bit & 1 == 1) {
-        engine.square(reg, (done - bit).into())?;
-        engine.multiply(reg, BASE)?;
-        done = bit;
-    }
-    Ok(engine.square(reg, done.into())?)
-}
-
 fn put_power(engine: &mut dyn Engine, to: Slot, exponent: u64) -> Attempt<()> {
-    power(engine, TERM, exponent)?;
+    engine.power(TERM, BASE, exponent)?;
     Ok(engine.operate(&[Op::Put { to, from: TERM }])?)
 }
 

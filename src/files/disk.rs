@@ -32,12 +32,11 @@ pub fn set_aside(path: &Path) -> Result<()> {
 /// The plain files in `folder`, and no links, that are `recognised` by their name, their length and
 /// their first bytes.
 pub fn recognise(folder: &Path, recognised: impl Fn(&str, u64, &[u8]) -> bool) -> Vec<PathBuf> {
-    let judge = |entry: fs::DirEntry| {
-        let file = entry.metadata().ok().filter(fs::Metadata::is_file)?;
-        let start = super::read_start(&entry.path(), 64).ok()?;
-        recognised(entry.file_name().to_str()?, file.len(), &start).then(|| entry.path())
+    let judge = |(name, path): (String, PathBuf)| {
+        let file = fs::symlink_metadata(&path).ok().filter(fs::Metadata::is_file)?;
+        recognised(&name, file.len(), &super::read_start(&path, 64).ok()?).then_some(path)
     };
-    fs::read_dir(folder).into_iter().flatten().flatten().filter_map(judge).collect()
+    super::list(folder).filter_map(judge).collect()
 }
 
 /// Removes `files` if it can, and then their folders if those are empty.
@@ -50,11 +49,9 @@ pub fn discard(files: &[PathBuf]) {
 
 /// The files in `folder` that [`super::atomic`] is writing, or was when it was killed.
 pub fn temporary(folder: &Path) -> Vec<PathBuf> {
-    let is_ours = |entry: &fs::DirEntry| {
-        let name = entry.file_name().display().to_string();
-        name.starts_with(".lltest-") && name.ends_with(".tmp") && entry.path().is_file()
-    };
-    fs::read_dir(folder).into_iter().flatten().flatten().filter(is_ours).map(|e| e.path()).collect()
+    let named =
+        super::matching(folder, |name| name.starts_with(".lltest-") && name.ends_with(".tmp"));
+    named.into_iter().filter(|path| path.is_file()).collect()
 }
 
 /// Nobody is still writing a file of this age, even by another host's clock.

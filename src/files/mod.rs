@@ -6,7 +6,7 @@ mod place;
 pub mod record;
 pub mod sealed;
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
@@ -19,6 +19,25 @@ pub fn read_start(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)?.take(limit as u64).read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+/// The name and the path of each entry of `folder`. A folder that cannot be read has none.
+pub fn list(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.map(|entry| (entry.file_name().to_string_lossy().into(), entry.path()))
+}
+
+/// The entries of `folder` whose names are `wanted`, in order.
+pub fn matching(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = list(folder).filter(|(name, _)| wanted(name)).map(|e| e.1).collect();
+    paths.sort();
+    paths
+}
+
+/// Whether a process holds the lock on this file. It creates nothing.
+pub fn is_locked(path: &Path) -> bool {
+    let file = File::open(path);
+    file.is_ok_and(|file| matches!(sys::try_lock_shared(&file), Err(TryLockError::WouldBlock)))
 }
 
 pub fn folder_of(path: &Path) -> &Path {

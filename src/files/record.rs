@@ -16,11 +16,11 @@ use crate::error::{Error, Result};
 const VERSION: u32 = 2;
 const MAX_BYTES: usize = 1 << 20;
 
-#[derive(Serialize)]
-struct Versioned<T> {
-    version: u32,
+#[derive(Serialize, Deserialize)]
+pub struct Versioned<T> {
+    pub version: u32,
     #[serde(flatten)]
-    content: T,
+    pub content: T,
 }
 
 fn seal(open: &[u8]) -> String {

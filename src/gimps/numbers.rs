@@ -8,7 +8,7 @@ pub const MAX_BITS: f64 = 128.0;
 /// What [`bound`] reads, for messages.
 pub const BOUND: &str = "a whole number, such as 750000, 1e6 or 210M";
 
-fn is_digits(text: &str) -> bool {
+pub fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 

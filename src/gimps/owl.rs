@@ -8,7 +8,7 @@ use blake2::Blake2b;
 use blake2::digest::Digest;
 use blake2::digest::consts::U8;
 
-use crate::files::read_start;
+use crate::files::{matching, read_start};
 use crate::residue::{Exponent, Residue};
 
 /// Their Gerbicz blocks divide this.
@@ -219,18 +219,14 @@ pub fn saves(dir: &Path, p: Exponent, prp: bool) -> Vec<(PathBuf, SaveHeader)> {
 
 /// Saves of other programs that lltest cannot resume from: those of P-1, or else of a test.
 pub fn unusable(dir: &Path, p: Exponent, pm1: bool) -> Vec<PathBuf> {
-    let in_folder = fs::read_dir(dir.join(p.to_string())).into_iter().flatten().flatten();
-    let is_gpuowls = |path: &PathBuf| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_gpuowls = |name: &str| {
         pm1 && name.starts_with(&p.to_string()) && (name.contains(".p1") || name.contains(".p2"))
     };
     // Prime95 writes `m` or `p` before the exponent, Mlucas `p` too, and CUDALucas `c`.
     let letters = if pm1 { &["m"][..] } else { &["p", "c"] };
     let names = letters.iter().flat_map(|c| [format!("{c}{p}"), format!("{c}{:07}", p.get())]);
-    let mut paths: Vec<_> =
-        names.map(|name| dir.join(name)).filter(|path| path.is_file()).collect();
-    paths.extend(in_folder.map(|file| file.path()).filter(is_gpuowls));
-    paths
+    let beside = names.map(|name| dir.join(name)).filter(|path| path.is_file());
+    beside.chain(matching(&dir.join(p.to_string()), is_gpuowls)).collect()
 }
 
 /// Reads as much of a save as we use.

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use super::numbers::is_digits;
 use super::result::{ResultLine, Status};
 use crate::residue::Exponent;
 
@@ -23,7 +24,7 @@ impl ResultLine {
         let is_plain = fields.keys().all(|name| is_among(name, FIELDS_OF_A_PRIME));
         let result: Self = serde_json::from_value(fields.into()).ok()?;
         let mut factors = result.factors.iter().chain(&result.known_factors);
-        let are_numbers = factors.all(|f| !f.is_empty() && f.bytes().all(|b| b.is_ascii_digit()));
+        let are_numbers = factors.all(|f| is_digits(f));
         let is_believed = result.status != Some(Status::Prime) || is_plain && result.may_be_prime();
         (has_number && are_numbers && is_believed).then_some(result)
     }

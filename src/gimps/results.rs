@@ -20,15 +20,7 @@ const MAX_LINE_BYTES: u64 = 1 << 20;
 
 /// The results files of a folder, AutoPrimeNet's of sent lines among them.
 pub fn list(folder: &Path) -> Vec<PathBuf> {
-    let names = fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .flat_map(|f| f.file_name().into_string());
-    let ours = names.filter(|name| name.starts_with("results") && name.ends_with(".txt"));
-    let mut paths: Vec<_> = ours.map(|name| folder.join(name)).collect();
-    paths.sort();
-    paths
+    files::matching(folder, |name| name.starts_with("results") && name.ends_with(".txt"))
 }
 
 /// The file from byte `start` to its present end, and nothing if it is missing.
@@ -73,12 +65,12 @@ pub fn each(path: &Path, mut each: impl FnMut(&str, ResultLine)) -> Result<usize
     Ok(unreadable)
 }
 
-/// The results in a file, or only those of `p`, each with its line. It ends at a failed read.
-pub fn read(path: &Path, p: Option<Exponent>) -> Vec<(String, ResultLine)> {
-    let (digits, mut found) = (p.map(|p| p.to_string()).unwrap_or_default(), Vec::new());
+/// The results of `p` in a file, each with its line. It ends at a failed read.
+pub fn read(path: &Path, p: Exponent) -> Vec<(String, ResultLine)> {
+    let (digits, mut found) = (p.to_string(), Vec::new());
     let _ = scan(path, 0, |line| {
         let result = line.contains(&digits).then(|| ResultLine::parse(line)).flatten();
-        let result = result.filter(|result| p.is_none_or(|p| result.exponent == p.get()));
+        let result = result.filter(|result| result.exponent == p.get());
         found.extend(result.map(|result| (line.to_owned(), result)));
     });
     found

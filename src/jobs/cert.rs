@@ -24,7 +24,7 @@ impl Cert {
     /// The job, and the file of its start value, which is in the run directory or the pool.
     fn job(&self, options: &Options) -> Result<(Job, PathBuf)> {
         let (&Self { p, squarings }, name) = (self, names::cert(self.p));
-        let mut paths = [&options.dir].into_iter().chain(&options.pool).map(|f| f.join(&name));
+        let mut paths = options.folders().map(|f| f.join(&name));
         let missing = || Error::Input(format!("its start value, the file {name}, is missing"));
         let path = paths.find(|path| path.exists()).ok_or_else(missing)?;
         let unusable = |why: String| Error::Input(format!("cannot use {}: {why}", path.display()));

@@ -8,7 +8,7 @@ use super::{cert, ll, pm1, prp, trial};
 use crate::error::Result;
 use crate::gimps::owl;
 use crate::gimps::worktodo::{self, Assignment, Task};
-use crate::primality::Kind;
+use crate::primality::{Kind, Span};
 use crate::residue::Exponent;
 use crate::rundir::checkpoint::{Checkpoint, folder};
 
@@ -30,7 +30,7 @@ pub fn of(assignment: &Assignment) -> Box<dyn Work> {
 fn note(checkpoint: &Checkpoint) -> Option<String> {
     match checkpoint.kind {
         Kind::Pm1(_) => Some(pm1::note(checkpoint)),
-        Kind::Trial { .. } => trial::note(checkpoint),
+        Kind::Trial(span) => trial::note(checkpoint, span),
         Kind::Prp | Kind::Ll | Kind::PairedLl | Kind::Cert(_) => None,
     }
 }
@@ -87,6 +87,10 @@ pub fn saved(dir: &Path, p: Exponent) -> impl Iterator<Item = Saved> {
         let note = note(&checkpoint);
         // The time of a job with several stages is not that of the present one.
         let is_timed = k > 0 && note.is_none();
+        let is_named = !matches!(
+            checkpoint.kind,
+            Kind::Cert(_) | Kind::Trial(Span { ends_at_factor: true, .. })
+        );
         Saved {
             worktype: checkpoint.kind.worktype(),
             iteration: k,
@@ -95,11 +99,7 @@ pub fn saved(dir: &Path, p: Exponent) -> impl Iterator<Item = Saved> {
             seconds_left: is_timed.then(|| seconds / k as f64 * (end - k) as f64),
             saved_at: Some(checkpoint.saved_at),
             note,
-            option: (!matches!(
-                checkpoint.kind,
-                Kind::Cert(_) | Kind::Trial { ends_at_factor: true, .. }
-            ))
-            .then(|| checkpoint.kind.name()),
+            option: is_named.then(|| checkpoint.kind.name()),
         }
     });
     to_take_over(dir, p).chain(ours)

@@ -42,11 +42,12 @@ impl Options {
         Taker { dir: self.dir.clone(), pool: self.pool.clone(), computer: self.computer.clone() }
     }
 
-    /// What `test` remembers, with these options over it.
-    pub fn remembered(&self, test: &Checkpoint) -> Remembered {
-        self.over(test.options.as_ref())
+    /// The run directory, and then its pool.
+    pub fn folders(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.dir].into_iter().chain(&self.pool)
     }
 
+    /// What a test remembers from `earlier`, with these options over it.
     pub fn over(&self, earlier: Option<&Remembered>) -> Remembered {
         let mut kept = earlier.cloned().unwrap_or_default();
         kept.proof = self.proof.or(kept.proof);
@@ -60,7 +61,7 @@ impl Options {
     }
 
     pub fn residues(&self, test: &Checkpoint) -> Residues {
-        self.residues_under(test.exponent, &self.remembered(test).proof_dirs)
+        self.residues_under(test.exponent, &self.over(test.options.as_ref()).proof_dirs)
     }
 
     pub fn residues_under(&self, p: Exponent, spaces: &[Place]) -> Residues {

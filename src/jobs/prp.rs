@@ -125,7 +125,7 @@ impl Work for Prp {
             return Err(in_doubt(folder.path()).into());
         }
         let (mut start, residues) = self.resume(site)?;
-        let mut remembered = site.options.remembered(&start);
+        let mut remembered = site.options.over(start.options.as_ref());
         // A test from elsewhere, or from release 0.1.0, tells its power by its residues.
         let usual = points::default_power(p);
         let wanted =

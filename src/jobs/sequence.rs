@@ -1,5 +1,7 @@
 //! What PRP, LL and Cert share.
 
+use std::path::Path;
+
 use super::pm1;
 use super::prpll::takeover;
 use super::site::Site;
@@ -24,7 +26,8 @@ pub fn run(
     let iterations = job.end() - checkpoint.latest().iteration;
     let stage = &mut Sequence::new(job, &checkpoint, site.folder, site.settings, lease, hooks)?;
     lease.refine();
-    if site.run(stage, &mut checkpoint, lease)? != End::Done {
+    let show = |source: &Path, now: &Checkpoint, pace| site.show_squarings(source, now, 0, pace);
+    if site.run(&show, stage, &mut checkpoint, lease)? != End::Done {
         return Ok(None);
     }
     let mut done = Finished::at(&checkpoint, iterations);

@@ -40,18 +40,6 @@ impl Site<'_> {
     /// Runs a stage in the checked loop, which moves `checkpoint` along and saves it.
     pub fn run<S: Stage>(
         &self,
-        stage: &mut S,
-        checkpoint: &mut Checkpoint,
-        lease: &mut Lease<S::Tool>,
-    ) -> Watched<End> {
-        let show =
-            |source: &Path, now: &Checkpoint, pace| self.show_squarings(source, now, 0, pace);
-        self.run_showing(&show, stage, checkpoint, lease)
-    }
-
-    /// As [`Site::run`], for a stage whose iterations AutoPrimeNet must not take for squarings.
-    pub fn run_showing<S: Stage>(
-        &self,
         show: Show,
         stage: &mut S,
         checkpoint: &mut Checkpoint,
@@ -64,7 +52,7 @@ impl Site<'_> {
                 "lltest cannot read such saves of other programs, and starts afresh".into();
             self.observer.tell(Event::SaveRefused { path, reason });
         }
-        let mut remembered = self.options.remembered(checkpoint);
+        let mut remembered = self.options.over(checkpoint.options.as_ref());
         // A folder that got no residues will not be missed.
         remembered.proof_dirs.retain(|space| names::folder(&dir.join(space), p).is_dir());
         checkpoint.options = Some(remembered);

@@ -54,13 +54,24 @@ pub enum Kind {
     Cert(u64),
     /// A stage of P-1, which has saves and checks of its own.
     Pm1(u8),
-    /// Trial factoring from 2^`from` to 2^`to`, which has no residues.
-    #[serde(rename_all = "kebab-case")]
-    Trial {
-        from: u32,
-        to: u32,
-        ends_at_factor: bool,
-    },
+    /// Trial factoring, which has no residues.
+    Trial(Span),
+}
+
+/// The factors from 2^`from` to 2^`to`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Span {
+    pub from: u32,
+    pub to: u32,
+    /// Whether one factor is enough, as before a test.
+    pub ends_at_factor: bool,
+}
+
+impl Span {
+    pub fn whole(from: u32, to: u32) -> Self {
+        Self { from, to, ends_at_factor: false }
+    }
 }
 
 impl Kind {
@@ -70,7 +81,7 @@ impl Kind {
             Self::Prp | Self::Cert(_) => (1, 1),
             Self::Ll | Self::Pm1(_) => (1, 0),
             Self::PairedLl => (2, 2),
-            Self::Trial { .. } => (0, 0),
+            Self::Trial(_) => (0, 0),
         }
     }
 
@@ -79,7 +90,7 @@ impl Kind {
         match self {
             Self::Prp => Some(true),
             Self::Ll | Self::PairedLl => Some(false),
-            Self::Cert(_) | Self::Pm1(_) | Self::Trial { .. } => None,
+            Self::Cert(_) | Self::Pm1(_) | Self::Trial(_) => None,
         }
     }
 
@@ -90,7 +101,7 @@ impl Kind {
             Self::Ll | Self::PairedLl => "ll",
             Self::Cert(_) => "cert",
             Self::Pm1(_) => "pm1",
-            Self::Trial { .. } => "tf",
+            Self::Trial(_) => "tf",
         }
     }
 
@@ -99,8 +110,8 @@ impl Kind {
         match self {
             Self::PairedLl => "checked-ll".into(),
             Self::Cert(id) => format!("cert-{id:012x}"),
-            Self::Trial { from, ends_at_factor: false, .. } => format!("tf-{from}"),
-            Self::Prp | Self::Ll | Self::Pm1(_) | Self::Trial { .. } => self.name().into(),
+            Self::Trial(Span { from, ends_at_factor: false, .. }) => format!("tf-{from}"),
+            Self::Prp | Self::Ll | Self::Pm1(_) | Self::Trial(_) => self.name().into(),
         }
     }
 
@@ -111,7 +122,7 @@ impl Kind {
             Self::Ll | Self::PairedLl => "LL",
             Self::Cert(_) => "Cert",
             Self::Pm1(_) => "P-1",
-            Self::Trial { .. } => "TF",
+            Self::Trial(_) => "TF",
         }
     }
 }
@@ -124,7 +135,7 @@ impl fmt::Display for Kind {
             Self::Cert(_) => "Cert",
             Self::Pm1(1) => "P-1 stage 1",
             Self::Pm1(_) => "P-1 stage 2",
-            Self::Trial { from, to, .. } => return write!(f, "TF from 2^{from} to 2^{to}"),
+            Self::Trial(Span { from, to, .. }) => return write!(f, "TF from 2^{from} to 2^{to}"),
         })
     }
 }
@@ -238,8 +249,7 @@ fn validate_factors(p: Exponent, factors: &[Integer]) -> Result<()> {
     let mut product = Integer::from(1);
     for factor in factors {
         product *= factor;
-        let power = || Integer::from(2).pow_mod(&p.get().into(), &product);
-        if *factor <= 1 || !power().is_ok_and(|power| power == 1) {
+        if *factor <= 1 || !p.has_divisor(&product) {
             let repeated = factors.iter().filter(|&other| other == factor).count() > 1;
             let fault = if repeated { "is given twice as a factor" } else { "is not a factor" };
             return Err(Error::Input(format!("{factor} {fault} of 2^{p} - 1")));
@@ -265,10 +275,6 @@ fn divided(x: &Residue, divisor: u32) -> Residue {
 fn cofactor_passes(residue: &Residue, factors: &[Integer]) -> bool {
     let p = residue.exponent();
     let product: Integer = factors.iter().product();
-    let exponent = Integer::from(&product - 1);
-    let three = Residue::new(p, 3);
-    let power = (0..exponent.significant_bits()).rev().fold(Residue::new(p, 1), |power, bit| {
-        if exponent.get_bit(bit) { power.squared().times(&three) } else { power.squared() }
-    });
+    let power = Residue::new(p, 3).power(&Integer::from(&product - 1));
     residue.minus(&power).times(&Residue::new(p, product)).is_zero()
 }

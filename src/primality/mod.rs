@@ -9,7 +9,7 @@ mod method;
 mod state;
 mod trouble;
 
-pub use job::{Job, Kind, Shift, Test, Verdict};
+pub use job::{Job, Kind, Shift, Span, Test, Verdict};
 pub(crate) use load::load;
 pub use lucas::jacobi_holds;
 pub(crate) use method::{Check, Course, Finding, Method};

@@ -1,7 +1,5 @@
 //! What can go wrong on an engine, and how often it has.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use crate::engine::{Engine, ROUNDOFF_LIMIT};
@@ -10,34 +8,22 @@ use crate::error::Error;
 pub type Attempt<T> = Result<T, Trouble>;
 
 /// Why work since the last verified state is void.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error, Serialize, Deserialize)]
 pub enum Trouble {
     /// The state at this iteration is wrong.
+    #[error("{0} at iteration {1}")]
     Flaw(Flaw, u64),
     /// This much round-off was seen by this iteration, which is 0 outside a test.
+    #[error("round-off reached {:.3}{}", .0, by_iteration(*.1))]
     Roundoff(f64, u64),
-    Error(Error),
+    #[error(transparent)]
+    Error(#[from] Error),
+    #[error("a stop was asked for")]
     Stopped,
 }
 
-impl From<Error> for Trouble {
-    fn from(error: Error) -> Self {
-        Self::Error(error)
-    }
-}
-
-impl fmt::Display for Trouble {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Flaw(flaw, at) => write!(f, "{flaw} at iteration {at}"),
-            Self::Roundoff(error, 0) => write!(f, "round-off reached {error:.3}"),
-            Self::Roundoff(error, at) => {
-                write!(f, "round-off reached {error:.3} by iteration {at}")
-            }
-            Self::Error(error) => error.fmt(f),
-            Self::Stopped => f.write_str("a stop was asked for"),
-        }
-    }
+fn by_iteration(at: u64) -> String {
+    if at == 0 { String::new() } else { format!(" by iteration {at}") }
 }
 
 /// Waits for the engine, which has come to `iteration`, and gives its round-off if that is safe.
@@ -93,23 +79,16 @@ impl Errors {
 }
 
 /// Why a state cannot be right.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 pub enum Flaw {
+    #[error("the Gerbicz check failed")]
     Gerbicz,
+    #[error("the checksum failed")]
     Checksum,
+    #[error("the Jacobi check failed")]
     Jacobi,
+    #[error("the residue was stuck on a fixed value")]
     Stuck,
+    #[error("a second computation gave another residue")]
     Replay,
-}
-
-impl fmt::Display for Flaw {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Self::Gerbicz => "the Gerbicz check failed",
-            Self::Checksum => "the checksum failed",
-            Self::Jacobi => "the Jacobi check failed",
-            Self::Stuck => "the residue was stuck on a fixed value",
-            Self::Replay => "a second computation gave another residue",
-        })
-    }
 }

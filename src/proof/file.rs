@@ -7,7 +7,8 @@ use rug::Integer;
 use sha3::{Digest, Sha3_256};
 
 use crate::error::{Error, Result};
-use crate::gimps::worktodo::is_proper_divisor;
+use crate::factoring::factors::divides;
+use crate::gimps::numbers::is_digits;
 use crate::residue::{Exponent, Residue};
 
 /// Far more than any list of known factors needs.
@@ -58,7 +59,8 @@ impl Header {
     }
 
     pub(super) fn check_factors(&self) -> Result<()> {
-        let proper = self.factors.is_empty() || is_proper_divisor(self.exponent, &self.factors);
+        let proper =
+            self.factors.is_empty() || divides(&self.factors.iter().product(), self.exponent);
         proper.then_some(()).ok_or_else(|| invalid("its known factors do not divide the number"))
     }
 }
@@ -83,12 +85,8 @@ fn unsupported(kind: &str) -> Error {
     Error::Input(format!("lltest cannot check {kind}"))
 }
 
-fn is_decimal(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
-}
-
 fn whole(text: Option<&str>, name: &str, least: u32, most: u32) -> Result<u32> {
-    let value = text.filter(|text| is_decimal(text)).and_then(|text| text.parse().ok());
+    let value = text.filter(|text| is_digits(text)).and_then(|text| text.parse().ok());
     let missing = || invalid(&format!("its header has no {name} from {least} to {most}"));
     value.filter(|value| (least..=most).contains(value)).ok_or_else(missing)
 }
@@ -101,7 +99,7 @@ fn parse_number(text: &str) -> Result<(Exponent, Vec<Integer>)> {
     let p = number.strip_prefix('M').or_else(|| number.strip_prefix("2^")?.strip_suffix("-1"));
     let p = p.ok_or_else(|| unsupported("proofs for numbers other than 2^p - 1"))?;
     let p = Exponent::new(whole(Some(p), "exponent", 5, u32::MAX)?.into())?;
-    let factor = |text: &str| text.parse().ok().filter(|f: &Integer| is_decimal(text) && *f > 1);
+    let factor = |text: &str| text.parse().ok().filter(|f: &Integer| is_digits(text) && *f > 1);
     let factors = parts.map(factor).collect::<Option<_>>();
     Ok((p, factors.ok_or_else(|| invalid("a known factor in its header is not a number"))?))
 }

@@ -10,6 +10,7 @@ use super::file::{Header, invalid};
 use crate::device::Lease;
 use crate::device::calculator::FIRST_FREE;
 use crate::engine::Reg;
+use crate::engine::checksum::power_of_two;
 use crate::error::Watched;
 use crate::factoring::factors::primes;
 use crate::residue::Residue;
@@ -32,10 +33,7 @@ pub fn refuse_disguised_prime(header: &Header, last: &Residue, lease: &mut Lease
         return if agree(last, &Residue::new(p, right)) { Ok(()) } else { Err(forgery()) };
     }
     // If the cofactor C = (2^p - 1) / F is prime, then base^(2^p) = base^(CF + 1) = base^(F + 1).
-    let (base, power) = (Residue::new(p, base), known.clone() + 1_u32);
-    let of_prime = (0..power.significant_bits()).rev().fold(Residue::new(p, 1), |x, bit| {
-        if power.get_bit(bit) { x.squared().times(&base) } else { x.squared() }
-    });
+    let of_prime = Residue::new(p, base).power(&(known.clone() + 1_u32));
     if agree(last, &of_prime) {
         return Ok(());
     }
@@ -61,11 +59,7 @@ fn small_orders(p: u32, known: &Integer) -> Vec<u64> {
             .is_ok_and(|power| power.is_congruent(&sum, order))
     };
     // The same test in machine words, which is far quicker, rules out nearly every prime.
-    let may_divide = |&prime: &u64| {
-        let bits = (0..=p.ilog2()).rev().map(|bit| p >> bit & 1);
-        bits.fold(1, |power, bit| ((power * power) << bit) % prime)
-            == u64::from(sum.mod_u(prime as u32))
-    };
+    let may_divide = |&q: &u64| power_of_two(p.into(), q) == u64::from(sum.mod_u(q as u32));
     let mut orders = Vec::new();
     for prime in primes(2, LARGEST_PRIME).filter(may_divide).chain([p.into()]) {
         let powers =

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
-use crate::files::{atomic, folder_of};
+use crate::files::{self, atomic, folder_of};
 use crate::rundir::names;
 use crate::sys::real_path;
 
@@ -47,9 +47,9 @@ pub fn is_used(folder: &Path, dir: &Path) -> bool {
 pub fn has_others(folder: &Path, dir: &Path) -> bool {
     let is_checkpoint = |name: &str| names::split_checkpoint(name).is_some();
     let is_theirs =
-        !is_within(folder, dir) && !names::matching(folder_of(folder), is_checkpoint).is_empty();
+        !is_within(folder, dir) && !files::matching(folder_of(folder), is_checkpoint).is_empty();
     let own = note_path(folder, dir);
-    let notes = names::matching(folder, |name| name.starts_with(PREFIX));
+    let notes = files::matching(folder, |name| name.starts_with(PREFIX));
     is_theirs || notes.iter().any(|note| *note != own && !is_stale(note))
 }
 

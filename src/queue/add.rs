@@ -38,9 +38,8 @@ impl NewJob {
 
     /// Whether `other` makes this job needless.
     fn repeats(&self, other: &Assignment) -> bool {
-        let id = |job: &Assignment| job.aid.as_deref().map(str::to_ascii_uppercase);
         self.assignment.is_same_work(other)
-            && (self.assignment.aid.is_none() || id(&self.assignment) == id(other))
+            && (self.assignment.aid.is_none() || other.has_id(&self.assignment.aid))
     }
 }
 

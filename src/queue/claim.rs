@@ -37,8 +37,14 @@ pub struct WorkQueue<'a> {
     pub trouble: OnceLock<Error>,
 }
 
-/// Says which jobs to pass over.
-type Filter<'a> = &'a dyn Fn(&Assignment) -> bool;
+/// One look through the work files for a job.
+#[derive(Clone, Copy)]
+struct Search<'a> {
+    queue: &'a WorkQueue<'a>,
+    /// Says which jobs to pass over.
+    passed: &'a dyn Fn(&Assignment) -> bool,
+    observer: &'a dyn Observer,
+}
 
 pub struct Claim {
     pub assignment: Assignment,
@@ -66,11 +72,10 @@ impl<'a> WorkQueue<'a> {
             reported: Mutex::default(),
             trouble: OnceLock::new(),
         };
-        let folders = [dir].into_iter().chain(&options.pool);
-        let temporary = folders
-            .flat_map(|f| [f.clone(), f.join(names::PROOFS)])
-            .flat_map(|f| disk::temporary(&f));
-        temporary.filter(|file| disk::is_day_old(file)).for_each(|file| drop(disk::remove(&file)));
+        options
+            .folders()
+            .flat_map(|folder| names::abandoned(folder))
+            .for_each(|file| drop(disk::remove(&file)));
         let remembered = options.pool.iter().try_for_each(|pool| pool::remember(dir, pool));
         queue.bear(remembered.map_err(Halt::from), observer)?;
         for p in names::exponents(dir).into_iter().filter(|&p| has_result(dir, p)) {
@@ -111,7 +116,7 @@ impl<'a> WorkQueue<'a> {
             ))
             .into());
         }
-        for path in [dir].into_iter().chain(&self.options.pool).flat_map(|f| names::additions(f)) {
+        for path in self.options.folders().flat_map(|f| names::additions(f)) {
             let delay = self.bear(merge::merge(&path, observer), observer)?;
             if let Some(delay) = delay.filter(|delay| self.is_news(&path, delay)) {
                 observer.tell(Event::Warning(Error::Input(delay)));
@@ -120,57 +125,65 @@ impl<'a> WorkQueue<'a> {
         let mut deadly = setbacks::all(dir);
         deadly.retain(|_, setback| setback.is_deadly(dir));
         let is_passed = |job: &Assignment| passed.iter().any(|passed| passed.is_same_work(job));
+        let find =
+            |passed: &dyn Fn(&_) -> bool| Search { queue: self, passed, observer }.find(worker);
         // A job that kills the process must not keep the others from running.
-        match self.find(
-            worker,
-            &|job| is_passed(job) || deadly.contains_key(&job.exponent),
-            observer,
-        )? {
-            None if !deadly.is_empty() => self.find(worker, &is_passed, observer),
+        match find(&|job| is_passed(job) || deadly.contains_key(&job.exponent))? {
+            None if !deadly.is_empty() => find(&is_passed),
             found => Ok(found),
         }
     }
 
-    fn find(
-        &self,
-        worker: usize,
-        passed: Filter,
-        observer: &dyn Observer,
-    ) -> Watched<Option<Claim>> {
-        let dir = &self.options.dir;
-        let mut numbered = names::work_files(dir);
+    fn is_news(&self, file: &Path, text: &str) -> bool {
+        self.reported.lock().is_ok_and(|mut reported| reported.insert((file.into(), text.into())))
+    }
+
+    /// Says why a line is not run, unless that has been said.
+    pub fn report(&self, file: &Path, line: &Line, reason: &str, observer: &dyn Observer) {
+        if self.is_news(file, &format!("{}\n{reason}", line.text)) {
+            observer.tell(Event::Skipped {
+                file: file.into(),
+                line: line.number,
+                reason: reason.into(),
+            });
+        }
+    }
+}
+
+impl Search<'_> {
+    fn find(self, worker: usize) -> Watched<Option<Claim>> {
+        let Self { queue, observer, .. } = self;
+        let mut numbered = names::work_files(&queue.options.dir);
         numbered.retain(|path| !path.ends_with(names::WORK_FILE));
         numbered.sort_by_key(|path| worker_of(path) != Some(worker));
         for path in numbered {
-            let file = WorkFile::open(&path, observer);
-            if let Some(claim) = self
-                .bear(file.map(|file| self.first_free(&file, passed, None, observer)), observer)?
-            {
+            let found = WorkFile::open(&path, observer).map(|file| self.first_free(&file, None));
+            if let Some(claim) = queue.bear(found, observer)? {
                 return Ok(Some(claim));
             }
         }
-        self.bear(self.own_or_pooled(passed, observer), observer)
+        queue.bear(self.own_or_pooled(), observer)
     }
 
-    fn own_or_pooled(&self, passed: Filter, observer: &dyn Observer) -> Watched<Option<Claim>> {
-        let Options { dir, pool, .. } = self.options;
+    fn own_or_pooled(self) -> Watched<Option<Claim>> {
+        let (Options { dir, pool, .. }, observer) = (self.queue.options, self.observer);
         let mut local = WorkFile::open(&dir.join(names::WORK_FILE), observer)?;
         pool::recover(&mut local, pool.as_deref(), observer)?;
-        let found = self.first_free(&local, passed, None, observer);
+        let found = self.first_free(&local, None);
         let Some(pool) = pool.as_deref().filter(|_| found.is_none()) else { return Ok(found) };
         // After a kill, the twin of a line that we have could not be told from it.
         let held: Vec<_> = workfile::entries(&local.text).flat_map(|(_, job)| job).collect();
-        let passed =
-            |job: &Assignment| passed(job) || held.iter().any(|ours| ours.is_same_work(job));
+        let passed = &|job: &Assignment| {
+            (self.passed)(job) || held.iter().any(|ours| ours.is_same_work(job))
+        };
         let Some(mut shared) = pool::open(dir, pool, observer)? else { return Ok(None) };
-        let Some(mut claim) = self.first_free(&shared, &passed, Some(pool), observer) else {
+        let Some(mut claim) = (Search { passed, ..self }).first_free(&shared, Some(pool)) else {
             return Ok(None);
         };
         // Another machine would run a twin at the same time. From the end, so that lines stay put.
-        let id = |job: &Assignment| job.aid.as_deref().map(str::to_ascii_uppercase);
         let mut twins = shared.find(&claim.assignment);
         twins.retain(|(line, job)| {
-            line.number > claim.line.number && job.aid.is_some() && id(job) == id(&claim.assignment)
+            line.number > claim.line.number && job.has_id(&claim.assignment.aid)
         });
         twins.sort_by_key(|(line, _)| std::cmp::Reverse(line.number));
         for (line, _) in twins {
@@ -183,31 +196,25 @@ impl<'a> WorkQueue<'a> {
     }
 
     /// `pool` is the folder of `file`, if that is a pool.
-    fn first_free(
-        &self,
-        file: &WorkFile,
-        passed: Filter,
-        pool: Option<&Path>,
-        observer: &dyn Observer,
-    ) -> Option<Claim> {
-        let mut jobs = Vec::new();
+    fn first_free(self, file: &WorkFile, pool: Option<&Path>) -> Option<Claim> {
+        let (Self { queue, passed, observer }, mut jobs) = (self, Vec::new());
         for (line, job) in workfile::entries(&file.text) {
             match job {
                 Ok(job) if passed(&job) => (),
                 Ok(job) => jobs.push((line, job)),
-                Err(reason) => self.report(&file.path, &line, &reason, observer),
+                Err(reason) => queue.report(&file.path, &line, &reason, observer),
             }
         }
         jobs.sort_by_key(|(_, job)| {
-            (!jobs::of(job).is_urgent(), self.smallest.then_some(job.exponent))
+            (!jobs::of(job).is_urgent(), queue.smallest.then_some(job.exponent))
         });
         jobs.into_iter().find_map(|(line, assignment)| {
             let p = assignment.exponent;
             let claim = self.claim(file, &line, assignment, pool).inspect_err(|error| {
-                self.report(&file.path, &line, &error.to_string(), observer);
+                queue.report(&file.path, &line, &error.to_string(), observer);
                 if let Error::Storage(_) = error {
-                    let _ = self.trouble.set(error.clone());
-                    setbacks::end(&self.options.dir, p, Some(error.to_string()));
+                    let _ = queue.trouble.set(error.clone());
+                    setbacks::end(&queue.options.dir, p, Some(error.to_string()));
                 }
             });
             claim.ok()?
@@ -216,13 +223,13 @@ impl<'a> WorkQueue<'a> {
 
     /// `None` if the job is in other hands.
     fn claim(
-        &self,
+        self,
         file: &WorkFile,
         line: &Line,
         assignment: Assignment,
         pool: Option<&Path>,
     ) -> Result<Option<Claim>> {
-        let (dir, p) = (&self.options.dir, assignment.exponent);
+        let (dir, p) = (&self.queue.options.dir, assignment.exponent);
         // A pool may be somebody's run directory too, whose lines stay while they run.
         for other in pool.into_iter().chain(file.home.as_deref()) {
             if folder::is_locked(other, p) {
@@ -240,11 +247,11 @@ impl<'a> WorkQueue<'a> {
         if matches!(shared, Some(None)) {
             return Ok(None);
         }
-        let assignment = jobs::first_of(&line.text, self.options).unwrap_or(assignment);
+        let assignment = jobs::first_of(&line.text, self.queue.options).unwrap_or(assignment);
         // With its result there, only the report is left, whatever has become of the job's inputs.
         if !has_result(dir, p) {
             let work = jobs::of(&assignment);
-            work.check(self.options)?;
+            work.check(self.queue.options)?;
             if work.line_after(&line.text).as_ref() == Some(&line.text) {
                 let kind = work.kind().worktype();
                 return Err(Error::Input(format!("its {kind} could not be marked as done in it")));
@@ -252,21 +259,6 @@ impl<'a> WorkQueue<'a> {
         }
         let (source, line) = (file.path.clone(), line.clone());
         Ok(Some(Claim { assignment, source, line, folder, _shared: shared.flatten() }))
-    }
-
-    fn is_news(&self, file: &Path, text: &str) -> bool {
-        self.reported.lock().is_ok_and(|mut reported| reported.insert((file.into(), text.into())))
-    }
-
-    /// Says why a line is not run, unless that has been said.
-    pub fn report(&self, file: &Path, line: &Line, reason: &str, observer: &dyn Observer) {
-        if self.is_news(file, &format!("{}\n{reason}", line.text)) {
-            observer.tell(Event::Skipped {
-                file: file.into(),
-                line: line.number,
-                reason: reason.into(),
-            });
-        }
     }
 }
 

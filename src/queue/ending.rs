@@ -94,10 +94,6 @@ pub fn settle(site: &Site) -> Watched<bool> {
     Ok(!endings.is_empty())
 }
 
-fn has_id(result: &ResultLine, assignment: &Assignment) -> bool {
-    result.aid.iter().zip(&assignment.aid).any(|(theirs, ours)| theirs.eq_ignore_ascii_case(ours))
-}
-
 /// Removes a line whose ID has its result. For the `first` job of a command line, only tells of one.
 fn is_done_already(assignment: &Assignment, site: &Site, first: bool) -> Watched<bool> {
     let (p, work) = (assignment.exponent, jobs::of(assignment));
@@ -108,8 +104,8 @@ fn is_done_already(assignment: &Assignment, site: &Site, first: bool) -> Watched
         return Ok(false);
     };
     let earlier = assignment.aid.iter().flat_map(|_| earlier_results(p, site));
-    let mut answers =
-        earlier.filter(|(.., result)| has_id(result, assignment) && work.is_answered_by(result));
+    let mut answers = earlier
+        .filter(|(.., result)| assignment.has_id(&result.aid) && work.is_answered_by(result));
     // A finished job goes the whole way, which also clears its files.
     let finished = || jobs::saved(&site.options.dir, p).any(|saved| saved.iteration == saved.end);
     let Some((.., result)) = answers.next().filter(|_| !finished()) else { return Ok(false) };
@@ -222,7 +218,7 @@ impl Ending {
         let work = jobs::of(assignment);
         let is_ours = |old: &ResultLine| {
             let same_run = again && work.iterations() > 0 && old.timestamp == line.timestamp;
-            (same_run || has_id(old, assignment))
+            (same_run || assignment.has_id(&old.aid))
                 && work.is_answered_by(old)
                 && (&old.res64, &old.sha3_hash) == (&line.res64, &line.sha3_hash)
         };

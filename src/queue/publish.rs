@@ -56,12 +56,10 @@ fn open_results(path: &Path, site: &Site) -> Watched<FileLock> {
 
 /// The results of `p` in the run directory, the pool and the job's own results file.
 pub fn earlier_results(p: Exponent, site: &Site) -> Vec<(PathBuf, String, ResultLine)> {
-    let (own, folders) =
-        (results_file(site), [&site.options.dir].into_iter().chain(&site.options.pool));
+    let (own, folders) = (results_file(site), site.options.folders());
     let others = folders.flat_map(|folder| results::list(folder)).filter(|file| *file != own);
-    let read = |file: PathBuf| {
-        results::read(&file, Some(p)).into_iter().map(move |(a, b)| (file.clone(), a, b))
-    };
+    let read =
+        |file: PathBuf| results::read(&file, p).into_iter().map(move |(a, b)| (file.clone(), a, b));
     [own.clone()].into_iter().chain(others).flat_map(read).collect()
 }
 
@@ -115,16 +113,11 @@ impl Ending {
         }
         let (dir, p) = (&site.options.dir, self.assignment.exponent);
         let file = &dir.join(&self.results);
-        let places = [
-            Some(file.clone()),
-            self.proof.as_ref().map(|(_, to)| files::folder_of(&dir.join(to)).into()),
-        ];
+        let proof = self.proof.as_ref().map(|(_, to)| dir.join(to));
         let confirm = || {
             site.folder.confirm()?;
-            places
-                .iter()
-                .flatten()
-                .try_for_each(|place| pool::confirm(dir, files::folder_of(place)))
+            let mut places = [&**file].into_iter().chain(proof.as_deref().map(files::folder_of));
+            places.try_for_each(|place| pool::confirm(dir, files::folder_of(place)))
         };
         confirm()?;
         // AutoPrimeNet leaves an assignment open if it sees a factoring result while the line is

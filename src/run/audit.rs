@@ -19,9 +19,11 @@ pub fn is_sound(
     engine: &mut dyn Engine,
     observer: &dyn Observer,
 ) -> Attempt<bool> {
-    let Some(first) = witness(job, checkpoint, engine, observer)? else { return Ok(true) };
+    let Checkpoint { shift, block, verified: ref from, end, .. } = *checkpoint;
+    let course = &Course { job, shift, block, from, verified: false, goal: end };
+    let Some(first) = witness(course, engine, observer)? else { return Ok(true) };
     if trust::computes_right(engine, &mut Random::new(first))?
-        && witness(job, checkpoint, engine, observer)? == Some(first)
+        && witness(course, engine, observer)? == Some(first)
     {
         return Ok(false);
     }
@@ -30,15 +32,12 @@ pub fn is_sound(
 
 /// How the check fails, if it does.
 fn witness(
-    job: &Job,
-    checkpoint: &Checkpoint,
+    course: &Course,
     engine: &mut dyn Engine,
     observer: &dyn Observer,
 ) -> Attempt<Option<u64>> {
-    let Checkpoint { shift, block, verified: ref from, end, .. } = *checkpoint;
-    let course = Course { job, shift, block, from, verified: false, goal: end };
-    let mut stepper = Stepper::load(engine, &course)?;
-    let mut pending = match stepper.begin_check(from) {
+    let mut stepper = Stepper::load(engine, course)?;
+    let mut pending = match stepper.begin_check(course.from) {
         Err(Trouble::Flaw(..)) => return Ok(Some(0)),
         pending => pending?,
     };

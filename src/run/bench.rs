@@ -88,7 +88,7 @@ fn measure(job: &Job, iters: Option<u64>, engine: &mut dyn Engine) -> Attempt<Ti
         stepper.reload(&course)?;
     }
     let first = stepper.iteration();
-    let goal = match ((SECONDS / stepper.pace()) as u64).clamp(1, limit) {
+    let goal = match ((SECONDS / stepper.pace) as u64).clamp(1, limit) {
         _ if iters.is_some() => limit,
         count if 2 * count < block => limit.min(first + count),
         count => limit.min((first + count).next_multiple_of(block)),

@@ -11,8 +11,8 @@ use super::stepper::{Pending, Stepper};
 use crate::device::Lease;
 use crate::engine::Engine;
 use crate::error::{Error, Result, Watched};
-use crate::event::{Event, Observer};
-use crate::primality::{Attempt, Course, Finding, Job, Kind, Shift, State, Test};
+use crate::event::{Event, Label, Observer};
+use crate::primality::{Attempt, Course, Finding, Job, Shift, State, Test};
 use crate::residue::Residue;
 use crate::rundir::checkpoint::Checkpoint;
 use crate::rundir::checkpoint::folder::Folder;
@@ -101,9 +101,8 @@ impl Stage for Sequence<'_> {
         let verified = checkpoint.tip.is_none() && (goal < end || from.iteration == 0);
         let course = Course { job: self.job, shift, block, from, verified, goal };
         let (stepper, hooks) = (Stepper::load(engine, &course)?, &mut *self.hooks);
-        let (job, observer) = (self.job, self.observer);
-        let kind = checkpoint.kind;
-        Ok(Some(Box::new(Squaring { job, kind, observer, hooks, stepper, pending: None })))
+        let (test, observer) = ((checkpoint.exponent, checkpoint.kind), self.observer);
+        Ok(Some(Box::new(Squaring { test, observer, hooks, stepper, pending: None })))
     }
 
     fn audit(&mut self, engine: &mut Self::Tool, ours: &mut Checkpoint) -> Attempt<bool> {
@@ -118,8 +117,7 @@ impl Stage for Sequence<'_> {
 
 /// A sequence that is on its engine.
 struct Squaring<'a> {
-    job: &'a Job,
-    kind: Kind,
+    test: Label,
     observer: &'a dyn Observer,
     hooks: &'a mut dyn Hooks,
     stepper: Stepper<'a>,
@@ -129,14 +127,14 @@ struct Squaring<'a> {
 impl Steps for Squaring<'_> {
     fn advance(&mut self, limit: u64) -> Attempt<Slice> {
         let (from, stepper) = (self.stepper.iteration(), &mut self.stepper);
-        let (point, milestone) = (self.hooks.next_point(from), milestone(from, stepper.pace()));
+        let (point, milestone) = (self.hooks.next_point(from), milestone(from, stepper.pace));
         stepper.advance(point.unwrap_or(limit).min(limit).min(milestone))?;
         let iteration = stepper.iteration();
         if point == Some(iteration) {
             self.hooks.point(iteration, stepper.value()?);
         }
         if milestone == iteration {
-            let (test, res64) = ((self.job.exponent, self.kind), stepper.value()?.res64());
+            let (test, res64) = (self.test, stepper.value()?.res64());
             self.observer.tell(Event::Reached { test, iteration, res64 });
         }
         Ok(Slice { iteration, roundoff: std::mem::take(&mut stepper.roundoff), wants_check: false })

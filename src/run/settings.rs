@@ -41,13 +41,8 @@ impl Settings {
         Request { device: self.device.clone(), engine, length, like, ..Request::new(exponent) }
     }
 
-    /// A lease on that engine. Only a long test has it tuned.
-    pub fn lease<'a>(&self, exponent: Exponent, observer: &'a dyn Observer) -> Lease<'a> {
-        self.lease_of(exponent, observer)
-    }
-
-    /// A lease on any kind of tool.
-    pub fn lease_of<'a, T: Tool + ?Sized>(
+    /// A lease on that engine, or on any other tool. Only a long test has it tuned.
+    pub fn lease<'a, T: Tool + ?Sized>(
         &self,
         exponent: Exponent,
         observer: &'a dyn Observer,

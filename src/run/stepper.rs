@@ -23,7 +23,7 @@ pub struct Stepper<'a> {
     /// Iterations in a slice.
     budget: u64,
     /// Seconds an iteration, by the last full slice; infinite before the first.
-    pace: f64,
+    pub pace: f64,
     /// The worst round-off so far.
     pub roundoff: f64,
 }
@@ -48,10 +48,6 @@ impl<'a> Stepper<'a> {
 
     pub fn iteration(&self) -> u64 {
         self.method.iteration()
-    }
-
-    pub fn pace(&self) -> f64 {
-        self.pace
     }
 
     pub fn next_check(&self) -> u64 {

@@ -2,10 +2,9 @@
 //!
 //! The names of other programs' files, such as PRPLL's saves, are with their formats in `gimps`.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::files::destination;
+use crate::files::{destination, disk, list, matching};
 use crate::gimps::autoprimenet::PrimeIni;
 use crate::gimps::worker_of;
 use crate::residue::Exponent;
@@ -105,6 +104,12 @@ fn is_work_file(name: &str) -> bool {
     name == WORK_FILE || worker_of(name.as_ref()).is_some()
 }
 
+/// The files in `dir` and among its proofs that a killed process has left half written.
+pub fn abandoned(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let all = [disk::temporary(dir), disk::temporary(&dir.join(PROOFS))];
+    all.into_iter().flatten().filter(|file| disk::is_day_old(file))
+}
+
 /// The exponents that a file or folder in `dir` is named after, in order.
 pub fn exponents(dir: &Path) -> Vec<Exponent> {
     let mut found: Vec<_> = list(dir).filter_map(|(name, _)| exponent_in(&name)).collect();
@@ -148,17 +153,4 @@ pub fn is_reserved(dir: &Path, path: &Path) -> bool {
         (is_known(&name) || is_known(&name.to_lowercase()))
             && entry.parent().is_some_and(|folder| destination(folder) == destination(dir))
     })
-}
-
-/// The name and the path of each entry of `folder`. A folder that cannot be read has none.
-pub fn list(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.map(|entry| (entry.file_name().to_string_lossy().into(), entry.path()))
-}
-
-/// The entries of `folder` whose names are `wanted`, in order.
-pub fn matching(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = list(folder).filter(|(name, _)| wanted(name)).map(|e| e.1).collect();
-    paths.sort();
-    paths
 }

@@ -73,10 +73,8 @@ pub fn clean(options: &Options, dry_run: bool, tell: &mut dyn FnMut(Leftover)) -
             jobs::spent(p, &results, options).into_iter().try_for_each(&mut remove)?;
         }
     }
-    let temporary = [dir.clone(), dir.join(names::PROOFS)].map(|folder| disk::temporary(&folder));
-    let mut abandoned = temporary.into_iter().flatten().filter(|file| disk::is_day_old(file));
     let reason = "half written when lltest was killed";
-    abandoned.try_for_each(|file| remove(Spent { files: vec![file], reason }))
+    names::abandoned(dir).try_for_each(|file| remove(Spent { files: vec![file], reason }))
 }
 
 /// Every number in a line of any work file, whether or not we can run the line.
@@ -89,9 +87,9 @@ struct Queued {
 
 impl Queued {
     fn read(options: &Options) -> Result<Self> {
-        let folders = || [&options.dir].into_iter().chain(&options.pool);
-        let files: Vec<_> = folders().flat_map(|folder| names::queue_files(folder)).collect();
-        let all = files.iter().cloned().chain(folders().map(|f| f.join(names::WORK_FILE)));
+        let files: Vec<_> =
+            options.folders().flat_map(|folder| names::queue_files(folder)).collect();
+        let all = files.iter().cloned().chain(options.folders().map(|f| f.join(names::WORK_FILE)));
         let watched: Vec<_> = all.flat_map(|file| [file.with_extension("add"), file]).collect();
         let (stamps, mut numbers) = (stamps(&watched), HashSet::new());
         for path in files {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use crate::files;
 use crate::files::disk::free_bytes;
 use crate::jobs::Options;
 use crate::rundir::names;
@@ -24,7 +25,7 @@ impl Disk {
         let space = options.proof_dir.as_ref().filter(|space| !same(space));
         // The run directory may be somebody's home, with much else in it.
         let folders = [&options.dir].into_iter().chain(space);
-        let ours = folders.flat_map(|folder| names::matching(folder, names::is_known));
+        let ours = folders.flat_map(|folder| files::matching(folder, names::is_known));
         let free = |folder: &Path| Some(free_bytes(folder)).filter(|&bytes| bytes < u64::MAX);
         Self {
             used: ours.map(|path| size(&path)).sum(),

@@ -41,15 +41,14 @@ pub struct History {
 
 impl History {
     pub fn read(options: &Options) -> Result<Self> {
-        let mut files: Vec<_> = folders(options).iter().flat_map(|f| results::list(f)).collect();
         let found = AutoPrimeNet::find(options);
-        files.extend(
-            options
-                .results
-                .clone()
-                .into_iter()
-                .chain(found.iter().flat_map(AutoPrimeNet::results_files)),
-        );
+        let folders = options
+            .folders()
+            .map(PathBuf::as_path)
+            .chain(options.results.as_deref().map(folder_of));
+        let mut files: Vec<_> =
+            folders.flat_map(results::list).chain(options.results.clone()).collect();
+        files.extend(found.iter().flat_map(AutoPrimeNet::results_files));
         let mut seen = HashSet::new();
         files.retain(|file| file.is_file() && seen.insert(crate::sys::real_path(file).ok()));
         // A result that has been sent may since have been deleted from its own file.
@@ -114,15 +113,6 @@ impl History {
     }
 }
 
-fn folders(options: &Options) -> Vec<&Path> {
-    let own = options.results.as_deref().map(folder_of);
-    [&*options.dir].into_iter().chain(options.pool.as_deref()).chain(own).collect()
-}
-
-fn name_of(path: &Path) -> std::borrow::Cow<'_, str> {
-    path.file_name().unwrap_or_default().to_string_lossy()
-}
-
 fn is_receipt(file: &Path) -> bool {
-    name_of(file).starts_with("results_sent")
+    file.file_name().is_some_and(|name| name.to_string_lossy().starts_with("results_sent"))
 }

@@ -112,7 +112,7 @@ pub fn rows(
             rows.extend(queued(&path, options)?);
         }
     }
-    for note in [dir].into_iter().chain(&options.pool).flat_map(|pool| taken::read(pool)) {
+    for note in options.folders().flat_map(|pool| taken::read(pool)) {
         let p = note.job.exponent;
         let is_ours =
             note.dir == taken::name_of(dir) && rows[..own].iter().any(|r| r.exponent == Some(p));

@@ -10,7 +10,6 @@ mod primenet;
 pub mod report;
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::PathBuf;
 
 pub use disk::Disk;
@@ -20,6 +19,7 @@ pub use jobs::{JobRow, JobState};
 pub use primenet::AutoPrimeNet;
 
 use crate::error::Result;
+use crate::files;
 use crate::jobs::Options;
 use crate::rundir::journal::live::{self, Instruction};
 use crate::rundir::journal::samples::{self, Sample};
@@ -83,11 +83,9 @@ impl Survey {
 }
 
 fn proofs(options: &Options) -> Vec<(PathBuf, u64)> {
-    let folders = [&options.dir].into_iter().chain(&options.pool).map(|f| f.join(names::PROOFS));
-    let files = folders.flat_map(fs::read_dir).flatten().flatten();
-    let sized = files.filter_map(|file| Some((file.path(), file.metadata().ok()?.len())));
-    let mut proofs: Vec<_> =
-        sized.filter(|(path, _)| path.extension().is_some_and(|end| end == "proof")).collect();
-    proofs.sort();
-    proofs
+    let in_folder = |folder: &PathBuf| {
+        files::matching(&folder.join(names::PROOFS), |name| name.ends_with(".proof"))
+    };
+    let sized = |path: PathBuf| Some((path.clone(), path.metadata().ok()?.len()));
+    options.folders().flat_map(in_folder).filter_map(sized).collect()
 }

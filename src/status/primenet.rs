@@ -2,11 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::files::{destination, folder_of, read_start};
+use crate::files::{self, destination, folder_of, read_start};
 use crate::gimps::autoprimenet::script::{self, ScriptState};
 use crate::gimps::autoprimenet::{PrimeIni, SETTINGS_FILE};
 use crate::jobs::Options;
-use crate::rundir::names;
 
 /// Some forty times the script's size.
 const MAX_SCRIPT_BYTES: usize = 16 << 20;
@@ -36,7 +35,7 @@ impl AutoPrimeNet {
         let home = settings.as_ref().map(|settings| folder_of(&settings.path));
         let file = |wanted: &[&str]| {
             let is_wanted = |name: &str| wanted.contains(&&*name.to_lowercase());
-            let all = home.into_iter().chain(folders()).flat_map(|f| names::matching(f, is_wanted));
+            let all = home.into_iter().chain(folders()).flat_map(|f| files::matching(f, is_wanted));
             all.into_iter().find(|path| path.is_file())
         };
         let script = file(&["autoprimenet.py"]).or_else(|| file(&["primenet.py"]));

@@ -24,10 +24,10 @@ pub use pace::Pace;
 pub use part::{Part, Sieve};
 pub use search::Search;
 use serde::{Deserialize, Serialize};
-pub use span::Span;
 
 use crate::engine::throttled::{LONGEST_REST_SECONDS, rest_ratio};
 use crate::error::Result;
+pub use crate::primality::Span;
 
 /// The most bits that a factor may have.
 pub const MOST_BITS: u32 = 92;

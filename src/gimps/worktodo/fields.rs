@@ -6,6 +6,7 @@ use rug::Integer;
 
 use super::job::Task;
 use crate::factoring::Wish;
+use crate::factoring::factors::divides;
 use crate::gimps::human_text::quoted;
 use crate::gimps::numbers::{self, BOUND, MAX_BITS};
 use crate::residue::Exponent;
@@ -90,7 +91,7 @@ impl<'a> Fields<'a> {
     fn optional(&mut self) -> Read<Option<&'a str>> {
         let field = if self.rest.is_empty() { "" } else { self.required()? };
         let large = numbers::factor(field).filter(|number| *number > MAX_BITS);
-        if large.zip(self.exponent).is_some_and(|(number, p)| is_proper_divisor(p, &[number])) {
+        if large.zip(self.exponent).is_some_and(|(number, p)| divides(&number, p)) {
             return Err(format!(
                 "the known factor {field} must be in quotes, which a shell may eat"
             ));
@@ -162,7 +163,7 @@ impl<'a> Fields<'a> {
             factor.ok_or_else(|| format!("{} is not a factor", quoted(text)))
         };
         let factors = self.factors.drain(..).map(factor).collect::<Read<Vec<_>>>()?;
-        if !factors.is_empty() && !is_proper_divisor(p, &factors) {
+        if !factors.is_empty() && !divides(&factors.iter().product(), p) {
             return Err(format!("the known factors are no proper divisor of 2^{p} - 1"));
         }
         Ok(factors.iter().map(Integer::to_string).collect())
@@ -296,14 +297,7 @@ fn is_length(field: &str) -> bool {
 
 /// Whether `field` could be the digits after a comma within a number, as in 12,000.
 fn is_group(field: &str) -> bool {
-    field.len() == 3 && field.bytes().all(|byte| byte.is_ascii_digit())
-}
-
-/// Whether the product of `factors`, each above 1, divides 2^p - 1 and is less.
-pub fn is_proper_divisor(p: Exponent, factors: &[Integer]) -> bool {
-    let product: Integer = factors.iter().product();
-    let divides = Integer::from(2).pow_mod(&p.get().into(), &product).is_ok_and(|r| r == 1);
-    divides && product.significant_bits() < p.get()
+    field.len() == 3 && numbers::is_digits(field)
 }
 
 fn whole(text: &str, name: &str) -> Read<u64> {

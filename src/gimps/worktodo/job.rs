@@ -39,6 +39,11 @@ pub struct Assignment {
 }
 
 impl Assignment {
+    /// Whether it has an ID, and `aid` is that.
+    pub fn has_id(&self, aid: &Option<String>) -> bool {
+        self.aid.iter().zip(aid).any(|(ours, theirs)| ours.eq_ignore_ascii_case(theirs))
+    }
+
     /// Whether one line serves both. P-1 before a test has the test's line.
     pub fn is_same_work(&self, other: &Self) -> bool {
         let tasks = [self, other].map(|job| job.test_after_pm1().unwrap_or(&job.task));

@@ -5,7 +5,6 @@ mod job;
 #[cfg(test)]
 mod tests;
 
-pub use self::fields::is_proper_divisor;
 use self::fields::{Fields, bound};
 pub use self::job::{Assignment, Task};
 use super::human_text::{plain, quoted};

@@ -9,10 +9,11 @@ use super::save::{KIND, judge, peek, revise, standing};
 use crate::engine::Processor;
 use crate::error::{Error, Halt, Result, Watched};
 use crate::event::Event;
+use crate::factoring::factors::divides;
 use crate::factoring::standing::{Outcome, Standing};
 use crate::factoring::{Bounds, News, Wish, stage1};
 use crate::gimps::result::ResultLine;
-use crate::gimps::worktodo::{self, is_proper_divisor};
+use crate::gimps::worktodo;
 use crate::jobs::options::Options;
 use crate::jobs::site::Site;
 use crate::jobs::work::{Finished, Remains, Work};
@@ -102,7 +103,9 @@ impl Work for Pm1 {
         if p.get() == 2 || p.factor().is_some() {
             return Err(Error::Input(format!("P-1 needs an odd prime exponent, and {p} is none")));
         }
-        if !known.is_empty() && (known.iter().any(|f| *f <= 1) || !is_proper_divisor(p, known)) {
+        if !known.is_empty()
+            && (known.iter().any(|f| *f <= 1) || !divides(&known.iter().product(), p))
+        {
             return Err(Error::Input(format!(
                 "the known factors are no proper divisor of 2^{p} - 1"
             )));

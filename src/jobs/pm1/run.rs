@@ -143,7 +143,7 @@ impl Pm1Run<'_> {
         let show = |source: &Path, now: &Checkpoint, pace| {
             site.show_squarings(source, now, before, squaring.unwrap_or(pace))
         };
-        let end = site.run_showing(&show, stage, &mut self.checkpoint, lease);
+        let end = site.run(&show, stage, &mut self.checkpoint, lease);
         self.iterations += self.checkpoint.verified.iteration - from;
         end
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rug::Integer;
 
+use crate::engine::checksum;
 use crate::factoring::stage1;
 use crate::factoring::standing::{Leg, Standing};
 use crate::primality::{Kind, State};
@@ -14,9 +15,6 @@ use crate::rundir::checkpoint::{Checkpoint, folder};
 
 /// Both stages share their files.
 pub const KIND: Kind = Kind::Pm1(1);
-
-/// The largest prime below 2^32.
-const MODULUS: u32 = 4_294_967_291;
 
 /// Up to this many squarings times bits, which is a second or so, the host can do stage 1 again.
 const CHEAP: u64 = 500_000_000;
@@ -32,7 +30,7 @@ pub fn peek(dir: &Path, p: Exponent) -> Option<Standing> {
 }
 
 fn remainder(residues: &[Residue]) -> u32 {
-    residues.first().map_or(0, |residue| residue.value().mod_u(MODULUS))
+    residues.first().map_or(0, checksum::of)
 }
 
 /// Applies a `change`, and brings the rest of the checkpoint into line with it.

@@ -97,14 +97,13 @@ pub struct Second<'a> {
     pub has_vanished: &'a mut bool,
 }
 
-struct Sweeping<'a> {
+struct Sweeping<'a, 'b> {
+    stage: &'a mut Second<'b>,
     engine: &'a mut dyn Engine,
     sweep: Stage2Sweep<'a>,
     /// The first point of stage 2, and whether a block has been done on this engine.
     start: u64,
     has_begun: bool,
-    first_gcd: &'a mut Option<Gcd>,
-    has_vanished: &'a mut bool,
 }
 
 impl Stage for Second<'_> {
@@ -126,15 +125,7 @@ impl Stage for Second<'_> {
         let rest = &mut |engine: &mut dyn Engine| rest_or_leave(engine, site, state.iteration);
         let next = (start + state.iteration, &state.product[0]);
         let sweep = Stage2Sweep::load(engine, (grid, ring), &state.value[0], next, rest)?;
-        let (first_gcd, has_vanished) = (&mut *self.first_gcd, &mut *self.has_vanished);
-        Ok(Some(Box::new(Sweeping {
-            engine,
-            sweep,
-            start,
-            has_begun: false,
-            first_gcd,
-            has_vanished,
-        })))
+        Ok(Some(Box::new(Sweeping { stage: self, engine, sweep, start, has_begun: false })))
     }
 
     fn res64(checkpoint: &Checkpoint) -> u64 {
@@ -142,14 +133,14 @@ impl Stage for Second<'_> {
     }
 }
 
-impl Sweeping<'_> {
+impl Sweeping<'_, '_> {
     /// Whether stage 1's GCD has found a factor, once it has ended.
     fn has_factor(&mut self) -> Option<bool> {
-        Some(!self.first_gcd.as_mut()?.poll(Duration::ZERO)?.is_empty())
+        Some(!self.stage.first_gcd.as_mut()?.poll(Duration::ZERO)?.is_empty())
     }
 }
 
-impl Steps for Sweeping<'_> {
+impl Steps for Sweeping<'_, '_> {
     fn advance(&mut self, limit: u64) -> Attempt<Slice> {
         let (at, mut roundoff) = (self.sweep.point - self.start, 0.0_f64);
         let rest = &mut |engine: &mut dyn Engine| {
@@ -173,7 +164,7 @@ impl Steps for Sweeping<'_> {
         let product = product.ok_or(Trouble::Flaw(Flaw::Replay, done))?;
         if product.is_zero() && checkpoint.exponent.get() > MAY_VANISH {
             return Err(Trouble::Flaw(Flaw::Stuck, done));
-        } else if product.is_zero() && !std::mem::replace(self.has_vanished, true) {
+        } else if product.is_zero() && !std::mem::replace(self.stage.has_vanished, true) {
             return Ok(Checking::Withdrawn);
         }
         revise(checkpoint, |standing, state| {

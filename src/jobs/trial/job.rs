@@ -30,14 +30,15 @@ fn search_in(checkpoint: &Checkpoint) -> Option<Search> {
 
 /// The bounds of each unfinished search of `p` that is a job of its own.
 pub fn saved_spans(dir: &Path, p: Exponent) -> impl Iterator<Item = Span> {
-    let all = folder::peek(dir, p).into_iter().filter_map(|saved| Span::of(saved.kind));
-    all.filter(|span| !span.ends_at_factor)
+    folder::peek(dir, p).into_iter().filter_map(|saved| {
+        let Kind::Trial(span) = saved.kind else { return None };
+        (!span.ends_at_factor).then_some(span)
+    })
 }
 
 /// What `status` says of a saved search.
-pub fn note(checkpoint: &Checkpoint) -> Option<String> {
-    let (Span { from, to, ends_at_factor }, search) =
-        (Span::of(checkpoint.kind)?, search_in(checkpoint)?);
+pub fn note(checkpoint: &Checkpoint, Span { from, to, ends_at_factor }: Span) -> Option<String> {
+    let search = search_in(checkpoint)?;
     let found = search.factors.iter().map(|factor| format!(", with the factor {factor}"));
     let purpose =
         ends_at_factor.then(|| format!(", as the first step of `lltest {}`", search.exponent));
@@ -65,7 +66,7 @@ impl Trial {
 
 impl Work for Trial {
     fn kind(&self) -> Kind {
-        self.span.kind()
+        Kind::Trial(self.span)
     }
 
     fn iterations(&self) -> u64 {
@@ -108,7 +109,7 @@ impl Work for Trial {
             if hunt.is_over() {
                 site.save(&mut checkpoint);
             } else {
-                let lease = &mut settings.lease_of::<Sifter>(p, site.observer);
+                let lease = &mut settings.lease::<Sifter>(p, site.observer);
                 // The squarings that would take the host as long.
                 let left = hunt.search.work_left(span.to) / Speed::HOST.work / host_seconds(p);
                 settings.keep_up(lease, checkpoint.ran_on.unwrap_or(Processor::Host), left as u64);
@@ -117,7 +118,7 @@ impl Work for Trial {
                     let (bits, share) = ((span.from, span.to), done / now.end as f64);
                     progress::show_trial(&site.options.dir, p, bits, share, done * pace)
                 };
-                if site.run_showing(&show, hunt, &mut checkpoint, lease)? != End::Done {
+                if site.run(&show, hunt, &mut checkpoint, lease)? != End::Done {
                     return Ok(None);
                 }
             }

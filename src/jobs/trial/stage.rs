@@ -2,7 +2,7 @@
 //! has to note how far the search has come.
 
 use crate::device::Sifter;
-use crate::primality::Attempt;
+use crate::primality::{Attempt, Kind};
 use crate::residue::Exponent;
 use crate::run::{Checking, Slice, Stage, Steps};
 use crate::rundir::checkpoint::Checkpoint;
@@ -40,7 +40,7 @@ impl Hunt {
     }
 
     pub fn note_in(&self, checkpoint: &mut Checkpoint) {
-        checkpoint.kind = self.span.kind();
+        checkpoint.kind = Kind::Trial(self.span);
         checkpoint.end = iterations(checkpoint.exponent, self.span);
         checkpoint.reach(self.iteration());
         checkpoint.set_details(&self.search.stored());

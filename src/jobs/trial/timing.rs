@@ -59,5 +59,5 @@ fn rough_speed(p: Exponent, sifter: &mut Sifter) -> Result<Speed> {
 
 /// A rough speed for plans, in a fraction of a second.
 pub fn glance(p: Exponent, settings: &Settings, observer: &dyn Observer) -> Watched<Speed> {
-    settings.lease_of(p, observer).retry(|sifter| Ok(rough_speed(p, sifter)?))
+    settings.lease(p, observer).retry(|sifter| Ok(rough_speed(p, sifter)?))
 }

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use super::Checkpoint;
 use super::format::{self, CheckpointHeader};
-use super::hold::{self, Hold};
+use super::hold::Hold;
 use crate::error::{Error, Result};
 use crate::event::{Event, Observer};
 use crate::files::disk::{self, free_bytes, remove, set_aside};
@@ -239,12 +239,12 @@ impl Folder {
 
 /// Whether a process is working on `p` in `dir`. It creates nothing.
 pub fn is_locked(dir: &Path, p: Exponent) -> bool {
-    hold::is_held(&names::folder(dir, p))
+    files::is_locked(&names::folder(dir, p).join(names::LOCK))
 }
 
 /// The stem of each job of `p` that has a checkpoint in `dir`, sound or not.
 pub fn begun(dir: &Path, p: Exponent) -> std::collections::BTreeSet<String> {
-    let files = names::list(&names::folder(dir, p));
+    let files = files::list(&names::folder(dir, p));
     files.filter_map(|(name, _)| Some(names::split_checkpoint(&name)?.0.into())).collect()
 }
 

@@ -62,7 +62,7 @@ impl Hold {
                     return Ok(true);
                 }
                 Ok(()) => {}
-                // A shared lock is only `is_held` looking.
+                // A shared lock is only `files::is_locked` looking.
                 Err(TryLockError::WouldBlock) if sys::try_lock_shared(&file).is_ok() => {
                     drop(file);
                     thread::sleep(Duration::from_millis(10));
@@ -108,10 +108,4 @@ impl Drop for Hold {
         // Closing is not enough while a child that is just starting has a copy.
         let _ = self.folder.as_ref().map(File::unlock);
     }
-}
-
-/// It creates nothing.
-pub fn is_held(path: &Path) -> bool {
-    let file = File::open(path.join(LOCK));
-    file.is_ok_and(|file| matches!(sys::try_lock_shared(&file), Err(TryLockError::WouldBlock)))
 }

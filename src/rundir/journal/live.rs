@@ -3,7 +3,7 @@
 //! Each worker holds `NAME.lock` for as long as it lives, and says in `NAME.json` what it is doing.
 //! Other processes ask things of it by files such as `NAME.stop`, which so end with the worker.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
@@ -11,12 +11,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::notes::{NOTE_BYTES, from_json, overwrite, to_json};
+use super::notes::{self, NOTE_BYTES, from_json, overwrite, to_json};
 use crate::engine::DeviceChoice;
 use crate::error::{Error, Result};
 use crate::files::{self, atomic, disk};
 use crate::residue::Exponent;
-use crate::rundir::names::{self, JOURNAL};
+use crate::rundir::names::JOURNAL;
 use crate::sys;
 
 /// A job in a worker's hands.
@@ -55,8 +55,9 @@ impl Live {
     }
 }
 
-/// What another process can ask of a worker.
-#[derive(Clone, Copy)]
+/// What another process can ask of a worker. Each name is the extension of a file.
+#[derive(Clone, Copy, strum::AsRefStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Instruction {
     Stop,
     /// To end after its present job.
@@ -96,18 +97,11 @@ pub struct Peer {
 
 impl Peer {
     pub fn is_alive(&self) -> bool {
-        let file = File::open(&self.lock);
-        file.is_ok_and(|file| matches!(sys::try_lock_shared(&file), Err(TryLockError::WouldBlock)))
+        files::is_locked(&self.lock)
     }
 
     fn file(&self, request: Instruction) -> PathBuf {
-        self.lock.with_extension(match request {
-            Instruction::Stop => "stop",
-            Instruction::Finish => "finish",
-            Instruction::Pause => "pause",
-            Instruction::Throttle => "throttle",
-            Instruction::Release => "release",
-        })
+        self.lock.with_extension(request.as_ref())
     }
 
     /// A request with no terms is an empty file, for which even a full disk has room.
@@ -138,7 +132,7 @@ impl Peer {
 
     /// `None` for a process's note of itself, while its workers have their own.
     pub fn seat(&self) -> Option<Seat> {
-        from_json(&files::read_start(&self.lock.with_extension("seat"), NOTE_BYTES).ok()?)
+        notes::read(&self.lock.with_extension("seat"))
     }
 
     /// The share of the time in which the worker's device is to work.
@@ -158,7 +152,7 @@ impl Peer {
     /// Deletes the worker's files, the lock last.
     fn clear(&self) {
         let is_own = |name: &str| Path::new(name).file_stem() == self.lock.file_stem();
-        let mut own = names::matching(files::folder_of(&self.lock), is_own);
+        let mut own = files::matching(files::folder_of(&self.lock), is_own);
         own.sort_by_key(|path| *path == self.lock);
         own.iter().for_each(|path| drop(fs::remove_file(path)));
     }
@@ -214,7 +208,7 @@ impl Drop for Presence {
 
 fn all(dir: &Path) -> impl Iterator<Item = Peer> {
     let is_lock = |name: &str| name.starts_with("worker-") && name.ends_with(".lock");
-    names::matching(&dir.join(JOURNAL), is_lock).into_iter().map(|lock| Peer { lock })
+    files::matching(&dir.join(JOURNAL), is_lock).into_iter().map(|lock| Peer { lock })
 }
 
 /// The living workers of `dir`.

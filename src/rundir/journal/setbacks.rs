@@ -8,15 +8,13 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::notes::{from_json, overwrite, to_json};
-use crate::files::read_start;
+use super::notes::{self, overwrite, to_json};
+use crate::files;
 use crate::residue::Exponent;
 use crate::rundir::names::{self, JOURNAL};
 
 /// After this many deaths with no new save between them, a job waits for all others.
 const MOST_DEATHS: u32 = 3;
-
-const MAX_BYTES: usize = 1 << 16;
 
 #[derive(Serialize, Deserialize)]
 pub struct Setback {
@@ -41,23 +39,18 @@ fn path(dir: &Path, p: Exponent) -> PathBuf {
 
 fn checkpoints(dir: &Path, p: Exponent) -> Vec<String> {
     let all =
-        names::matching(&names::folder(dir, p), |name| names::split_checkpoint(name).is_some());
+        files::matching(&names::folder(dir, p), |name| names::split_checkpoint(name).is_some());
     all.iter().flat_map(|path| path.file_name()).map(|name| name.display().to_string()).collect()
 }
 
-fn read(path: &Path) -> Option<Setback> {
-    from_json(&read_start(path, MAX_BYTES).ok()?)
-}
-
 pub fn all(dir: &Path) -> HashMap<Exponent, Setback> {
-    let notes = names::matching(&dir.join(JOURNAL), |name| name.starts_with("setback-"));
-    notes.iter().filter_map(|path| read(path)).map(|note| (note.exponent, note)).collect()
+    notes::all(dir, "setback-").into_iter().map(|note: Setback| (note.exponent, note)).collect()
 }
 
 /// Counts a death in advance. [`end`] takes that back.
 pub fn begin(dir: &Path, exponent: Exponent) {
     let (path, checkpoints) = (path(dir, exponent), checkpoints(dir, exponent));
-    let earlier = read(&path).filter(|note| note.checkpoints == checkpoints);
+    let earlier = notes::read::<Setback>(&path).filter(|note| note.checkpoints == checkpoints);
     let deaths = earlier.map_or(1, |note| note.deaths.saturating_add(1));
     overwrite(&path, &to_json(&Setback { exponent, cause: None, deaths, checkpoints }));
 }

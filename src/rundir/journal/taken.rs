@@ -6,11 +6,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::live::Live;
-use super::notes::{from_json, overwrite, to_json};
-use crate::files::{self, read_start};
-use crate::rundir::names::{self, JOURNAL, WORK_FILE};
-
-const MAX_BYTES: usize = 1 << 16;
+use super::notes::{self, overwrite, to_json};
+use crate::files;
+use crate::rundir::names::{JOURNAL, WORK_FILE};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Taken {
@@ -59,9 +57,7 @@ impl Taker {
 }
 
 pub fn read(pool: &Path) -> Vec<Taken> {
-    let notes = names::matching(&pool.join(JOURNAL), |name| name.starts_with("taken-"));
-    let mut all: Vec<Taken> =
-        notes.iter().filter_map(|path| from_json(&read_start(path, MAX_BYTES).ok()?)).collect();
+    let mut all: Vec<Taken> = notes::all(pool, "taken-");
     all.sort_by_key(|taken| (taken.computer.clone(), taken.job.exponent));
     all
 }
