@@ -54,14 +54,8 @@ enum Command {
     Report(report::ReportArgs),
     /// Check that AutoPrimeNet will send our results, or make it so
     Primenet(primenet::PrimenetArgs),
-    /// Make every lltest in the run directory save and end
-    Stop(steer::StopArgs),
-    /// Make them save and free the device, until `resume`
-    Pause(steer::PauseArgs),
-    /// End a pause
-    Resume(steer::Cards),
-    /// Change how much of a card's time the running work takes
-    Throttle(steer::ThrottleArgs),
+    #[command(flatten)]
+    Steer(steer::Steer),
     /// Remove what no unfinished job, waiting proof or prime needs
     Clean(clean::CleanArgs),
     /// Check PRP proofs
@@ -102,10 +96,7 @@ impl Args {
             Command::History(args) => history::run(args, common, console)?,
             Command::Primenet(args) => primenet::run(args, common, console)?,
             Command::Report(args) => report::run(args, common, console)?,
-            Command::Stop(args) => steer::stop(args, common, console)?,
-            Command::Pause(args) => steer::pause(args, common, console)?,
-            Command::Resume(args) => steer::resume(args, common, console)?,
-            Command::Throttle(args) => steer::throttle(args, common, console)?,
+            Command::Steer(command) => steer::run(command, common, console)?,
             Command::Remove(args) => remove::run(args, common, console)?,
             Command::Clean(args) => clean::run(args, common, console)?,
             Command::Verify(args) => verify::run(args, console)?,

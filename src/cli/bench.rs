@@ -1,6 +1,5 @@
 //! `lltest bench [P...]`.
 
-use lltest::engine::EngineKind;
 use lltest::error::{Error, Result};
 use lltest::gimps::worktodo::{Assignment, Task};
 use lltest::jobs::trial::timing;
@@ -9,15 +8,14 @@ use lltest::primality::{Job, Kind, Shift, Test};
 use lltest::quickest::modelled_depth;
 use lltest::residue::Exponent;
 use lltest::run::Settings;
-use lltest::run::bench::bench;
+use lltest::run::bench::{Timing, bench};
 use lltest::trial::Span;
 use lltest::trial::search::last_level;
-use serde::Serialize;
 use serde_json::json;
 
 use super::console::Console;
 use super::messages::{describe, span};
-use super::options::{DeviceOptions, Throttle};
+use super::options::LoadOptions;
 use super::range::Exponents;
 use super::trial::{daily_credit, name_of, rounded};
 use super::values;
@@ -48,32 +46,12 @@ pub struct BenchArgs {
     #[arg(long, value_name = "N")]
     iters: Option<u64>,
     #[command(flatten)]
-    devices: DeviceOptions,
-    #[command(flatten)]
-    throttle: Throttle,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "kebab-case")]
-struct Line<'a> {
-    exponent: Exponent,
-    worktype: &'static str,
-    engine: EngineKind,
-    fft_length: u32,
-    us_per_iteration: f64,
-    iteration: u64,
-    res64: String,
-    checked: bool,
-    roundoff: f64,
-    plan: &'a str,
-    device: Option<&'a str>,
+    load: LoadOptions,
 }
 
 pub fn run(args: &BenchArgs, console: &Console) -> Result<()> {
-    let devices = args.devices.settings_of_each()?.into_iter();
-    let devices: Vec<_> = devices
-        .map(|settings| args.throttle.applied_to(Settings { iters: args.iters, ..settings }))
-        .collect();
+    let devices =
+        args.load.devices.each(Settings { iters: args.iters, ..args.load.settings()? })?;
     if args.tf {
         return time_trial_factoring(&args.exponents, args.to, &devices, console);
     }
@@ -84,30 +62,20 @@ pub fn run(args: &BenchArgs, console: &Console) -> Result<()> {
     let jobs: Vec<Job> = args.exponents.iter().map(job).collect();
     jobs.iter().try_for_each(Job::validate)?;
     for (job, settings) in jobs.iter().flat_map(|job| devices.iter().map(move |d| (job, d))) {
-        let timing = bench(job, settings, console)?;
-        let (info, pace) = (&timing.info, timing.seconds_per_iteration);
-        let line = Line {
-            exponent: job.exponent,
-            worktype: job.kind().worktype(),
-            engine: info.transform.engine,
-            fft_length: info.transform.length,
-            us_per_iteration: (pace * 1e9).round() / 1e3,
-            iteration: timing.iteration,
-            res64: format!("{:016x}", timing.res64),
-            checked: timing.checked,
-            roundoff: (timing.roundoff * 1e4).round() / 1e4,
-            plan: &info.plan,
-            device: info.device.as_ref().map(|device| device.name.as_str()),
-        };
+        let Timing { info, iteration, res64, seconds_per_iteration: pace, roundoff, checked } =
+            bench(job, settings, console)?;
+        let (p, kind, res64) = (job.exponent, job.kind(), format!("{res64:016x}"));
+        let line = json!({
+            "exponent": p, "worktype": kind.worktype(), "iteration": iteration, "res64": res64,
+            "engine": info.transform.engine, "fft-length": info.transform.length, "plan": info.plan,
+            "us-per-iteration": (pace * 1e9).round() / 1e3, "checked": checked,
+            "roundoff": (roundoff * 1e4).round() / 1e4,
+            "device": info.device.as_ref().map(|device| &device.name),
+        });
+        let (micros, time, engine) = (pace * 1e6, span(pace * job.end() as f64), describe(&info));
         let text = format!(
-            "M{} {}: {:.2} µs/iteration, {} a test, on {}; res64 {} at iteration {}",
-            job.exponent,
-            job.kind(),
-            pace * 1e6,
-            span(pace * job.end() as f64),
-            describe(info),
-            line.res64,
-            line.iteration
+            "M{p} {kind}: {micros:.2} µs/iteration, {time} a test, on {engine}; res64 {res64} at \
+             iteration {iteration}"
         );
         console.answer(&text, &line);
     }

@@ -12,7 +12,7 @@ use lltest::rundir::names;
 use serde_json::json;
 
 use super::console::Console;
-use super::options::{Common, DeviceOptions, Throttle};
+use super::options::{Common, LoadOptions};
 use super::values;
 
 #[derive(Debug, clap::Args)]
@@ -27,16 +27,14 @@ pub struct ExportArgs {
     #[arg(long, value_name = "D")]
     proof_dir: Option<PathBuf>,
     #[command(flatten)]
-    devices: DeviceOptions,
-    #[command(flatten)]
-    throttle: Throttle,
+    load: LoadOptions,
 }
 
 pub fn run(args: &ExportArgs, common: &Common, console: &Console) -> Watched<()> {
     let (dir, proof_dir) = (&common.dir, args.proof_dir.clone());
     let options = Options { dir: dir.clone(), proof_dir, ..Options::default() };
-    let settings = args.throttle.applied_to(args.devices.settings()?);
-    args.devices.tell_of_unused(console);
+    let settings = args.load.settings()?;
+    args.load.devices.tell_of_unused(console);
     let all = args.exponents.is_empty();
     let (mut exported, mut refusal) = (0, None);
     for exponent in if all { names::exponents(dir) } else { args.exponents.clone() } {

@@ -1,11 +1,10 @@
-//! P-1's news and results in words.
+//! P-1's news in words.
 
 use indicatif::DecimalBytes;
 use lltest::factoring::{Bounds, News};
-use lltest::gimps::result::ResultLine;
-use lltest::status::report::units::{counted, span};
+use lltest::status::report::units::span;
 
-fn describe(b1: u64, b2: Option<u64>) -> String {
+pub fn describe(b1: u64, b2: Option<u64>) -> String {
     b2.map_or(format!("B1 = {b1}"), |b2| format!("B1 = {b1}, B2 = {b2}"))
 }
 
@@ -43,17 +42,4 @@ pub fn sentence(news: &News) -> String {
         News::Stage2Restarted => "stage 2 starts again, as another D now suits the memory".into(),
         News::OnHost => "the device is free, and the CPU takes the GCD".into(),
     }
-}
-
-/// What a result says of its number.
-pub fn verdict(line: &ResultLine) -> String {
-    let found = match &line.factors[..] {
-        [] => "has no factor within these bounds".into(),
-        [factor] => format!("has the factor {factor}"),
-        factors => format!("has the factors {}", factors.join(", ")),
-    };
-    let errors = line.errors.total();
-    let errors = (errors > 0).then(|| format!(", {} corrected", counted(errors, "error")));
-    let bounds = describe(line.b1.unwrap_or_default(), line.b2);
-    format!("{found} (P-1, {bounds}{})", errors.unwrap_or_default())
 }

@@ -6,7 +6,7 @@ use indicatif::{DecimalBytes, HumanCount};
 use lltest::engine::{DeviceInfo, EngineInfo};
 use lltest::event::{Event, Progress, Remedy, Shortage};
 use lltest::gimps::result::ResultLine;
-use lltest::status::report::units::percent;
+use lltest::status::report::units::{and_errors, percent};
 pub use lltest::status::report::units::{counted, span};
 use rug::Integer;
 
@@ -212,7 +212,7 @@ fn figures(progress: &Progress) -> String {
         span((goal - iteration) as f64 * pace),
         if goal < end { " of this run" } else { "" },
         counted(checks, "check"),
-        if errors == 0 { String::new() } else { format!(", {}", counted(errors, "error")) }
+        and_errors(errors, "")
     )
 }
 
@@ -222,9 +222,7 @@ pub fn brief(progress: &Progress) -> String {
         return figures;
     }
     let Progress { iteration, end, goal, errors, seconds_per_iteration: pace, .. } = *progress;
-    let errors =
-        if errors == 0 { String::new() } else { format!(", {}", counted(errors, "error")) };
-    let left = span((goal - iteration) as f64 * pace);
+    let (left, errors) = (span((goal - iteration) as f64 * pace), and_errors(errors, ""));
     format!("{}, {left} left{errors}, {:.0} µs/it", percent(iteration, end), pace * 1e6)
 }
 
@@ -256,30 +254,42 @@ pub fn plan_and_driver(engine: &EngineInfo) -> String {
 /// A result line in words.
 fn summary(line: &ResultLine) -> String {
     let (p, prime) = (line.exponent, line.is_prime());
+    let errors = and_errors(line.errors.total(), " corrected");
     let number = match &line.known_factors[..] {
         [] => format!("2^{p} - 1"),
         factors => format!("(2^{p} - 1)/{}", factors.join("/")),
     };
-    if let Some(verdict) = super::trial::verdict(line) {
-        return format!("{number} {verdict}");
-    }
-    if line.b1.is_some() {
-        return format!("{number} {}", super::factoring::verdict(line));
+    if let Some((verdict, facts)) = search_verdict(line) {
+        return format!("{number} {verdict} ({facts}{errors})");
     }
     let kind = if line.worktype == "PRP-3" { "PRP" } else { &line.worktype };
     let mut facts = vec![kind.to_owned()];
     facts.extend(line.res64.iter().filter(|_| !prime).map(|res64| format!("res64 {res64}")));
     facts.extend(line.sha3_hash.iter().map(|hash| format!("SHA3 {hash}")));
     facts.extend(line.proof.iter().map(|proof| format!("proof of power {}", proof.power)));
-    let errors = line.errors.total();
-    facts.extend((errors > 0).then(|| counted(errors, "error") + " corrected"));
     let verdict = match (kind, prime) {
         ("Cert", _) => "has its certification done",
         ("PRP", true) => "is a probable prime",
         (_, true) => "is prime",
         (_, false) => "is composite",
     };
-    format!("{number} {verdict} ({})", facts.join(", "))
+    format!("{number} {verdict} ({}{errors})", facts.join(", "))
+}
+
+/// What a search for factors says of its number, and how far it went.
+fn search_verdict(line: &ResultLine) -> Option<(String, String)> {
+    let plural = if line.factors.len() > 1 { "s" } else { "" };
+    let found = (!line.factors.is_empty())
+        .then(|| format!("has the factor{plural} {}", line.factors.join(", ")));
+    if let Some((from, to)) = line.bitlo.zip(line.bithi) {
+        let range = (line.rangecomplete == Some(true)).then(|| format!(", 2^{from} to 2^{to}"));
+        let verdict = found.map_or("has no factor in this range".into(), |found| {
+            format!("is composite: it {found}")
+        });
+        return Some((verdict, format!("trial factoring{}", range.unwrap_or_default())));
+    }
+    let bounds = super::factoring::describe(line.b1?, line.b2);
+    Some((found.unwrap_or("has no factor within these bounds".into()), format!("P-1, {bounds}")))
 }
 
 /// "device 0 (name), fp64, 7.5M words", or "GMP".

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use lltest::device::supervised;
 use lltest::engine::faulty::Fault;
-use lltest::engine::{DeviceChoice, EngineKind};
+use lltest::engine::{DeviceChoice, DeviceInfo, EngineKind};
 use lltest::error::{Error, Result};
 use lltest::jobs::Options;
 use lltest::plan::Like;
@@ -81,37 +81,37 @@ impl DeviceOptions {
         });
     }
 
-    /// For a command that goes through the devices in turn. Each that is named must be there.
-    pub fn settings_of_each(&self) -> Result<Vec<Settings>> {
-        let first = self.settings()?;
-        let mut devices = match &self.device {
+    /// `settings` on each device in turn. Each that is named must be there.
+    pub fn each(&self, settings: Settings) -> Result<Vec<Settings>> {
+        let devices = match &self.device {
             _ if self.engine == Some(EngineKind::Gmp) => Vec::new(),
             Some(Devices::These(these)) if these.len() > 1 => {
-                let all = supervised::devices()?;
-                these.iter().try_for_each(|choice| choice.pick(&all).map(drop))?;
-                these.clone()
+                supervised::confirm(these).map(|()| these.clone())?
             }
-            Some(Devices::All) => {
-                let cards = DeviceChoice::all(&supervised::devices().unwrap_or_default());
-                cards.iter().map(|card| DeviceChoice::Index(card.index)).collect()
-            }
+            Some(Devices::All) => supervised::cards().iter().map(DeviceInfo::choice).collect(),
             _ => Vec::new(),
         };
-        devices.extend(devices.is_empty().then(|| first.device.clone()));
-        Ok(devices.into_iter().map(|device| Settings { device, ..first.clone() }).collect())
+        let on = |device| Settings { device, ..settings.clone() };
+        Ok(if devices.is_empty() { vec![settings] } else { devices.into_iter().map(on).collect() })
     }
 }
 
+/// What computes, and for how much of the time.
 #[derive(Debug, clap::Args)]
-pub struct Throttle {
+pub struct LoadOptions {
+    #[command(flatten)]
+    pub devices: DeviceOptions,
     /// Use the device for this share of the time, so that a desktop stays fluid
     #[arg(long, value_name = "PERCENT", value_parser = values::percent)]
     throttle: Option<f64>,
 }
 
-impl Throttle {
-    pub fn applied_to(&self, settings: Settings) -> Settings {
-        Settings { throttle: self.throttle.filter(|&share| share < 1.0), ..settings }
+impl LoadOptions {
+    pub fn settings(&self) -> Result<Settings> {
+        Ok(Settings {
+            throttle: self.throttle.filter(|&share| share < 1.0),
+            ..self.devices.settings()?
+        })
     }
 }
 
@@ -136,9 +136,7 @@ impl CheckOptions {
 #[command(next_help_heading = "Running")]
 pub struct RunOptions {
     #[command(flatten)]
-    pub devices: DeviceOptions,
-    #[command(flatten)]
-    throttle: Throttle,
+    pub load: LoadOptions,
     /// Do exactly N more iterations, check, save and exit
     #[arg(long, value_name = "N")]
     iters: Option<u64>,
@@ -152,8 +150,7 @@ pub struct RunOptions {
 impl RunOptions {
     pub fn settings(&self) -> Result<Settings> {
         let Self { iters, save_every, .. } = *self;
-        let settings = Settings { iters, save_every, ..self.devices.settings()? };
-        Ok(self.throttle.applied_to(self.checks.applied_to(settings)))
+        Ok(self.checks.applied_to(Settings { iters, save_every, ..self.load.settings()? }))
     }
 }
 
@@ -252,23 +249,19 @@ pub const PM1: &str = "P-1 factoring";
 
 impl JobOptions {
     pub fn options(&self, common: &Common) -> Options {
-        let Self { user, computer, proof, proof_cap, keep, b1, b2_ratio, memory, no_pm1, .. } =
-            self.clone();
-        // A B2 of 0 is left to us, as on a `Pminus1` line and in gpuowl's options.
-        let b2 = self.b2.filter(|&b2| b2 > 0);
-        let places = self.places.options(&common.dir);
         Options {
-            user,
-            computer,
-            proof,
-            proof_cap,
-            keep,
-            b1,
-            b2,
-            b2_ratio,
-            memory,
-            no_pm1,
-            ..places
+            user: self.user.clone(),
+            computer: self.computer.clone(),
+            proof: self.proof,
+            proof_cap: self.proof_cap,
+            keep: self.keep,
+            b1: self.b1,
+            // A B2 of 0 is left to us, as on a `Pminus1` line and in gpuowl's options.
+            b2: self.b2.filter(|&b2| b2 > 0),
+            b2_ratio: self.b2_ratio,
+            memory: self.memory,
+            no_pm1: self.no_pm1,
+            ..self.places.options(&common.dir)
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use lltest::device::supervised;
-use lltest::error::{Result, Watched};
+use lltest::error::Watched;
 use lltest::queue::Devices;
 use lltest::rundir::journal::now;
 use lltest::rundir::steer::Audience;
@@ -48,80 +48,62 @@ pub struct ThrottleArgs {
     cards: Cards,
 }
 
-impl Cards {
-    fn audience<'a>(&self, common: &'a Common) -> Result<Audience<'a>> {
-        let dir = common.existing_dir()?;
-        match &self.device {
-            Some(Devices::These(named)) => Audience::on(dir, named, supervised::devices()?),
-            _ => Ok(Audience::all(dir)),
-        }
-    }
-
-    /// Says what is `done`, or else that no worker was in the state that is `needed`.
-    fn tell(
-        &self,
-        field: &str,
-        done: Option<&str>,
-        needed: &str,
-        common: &Common,
-        console: &Console,
-    ) {
-        let dir = std::path::absolute(&common.dir).unwrap_or_default();
-        let place =
-            if matches!(self.device, Some(Devices::These(_))) { " on that device" } else { "" };
-        let none = format!("no lltest is {needed}{place} in {}", dir.display());
-        console.answer(done.unwrap_or(&none), &json!({ field: done.is_some() }));
-    }
+/// The commands that act on running workers.
+#[derive(Debug, clap::Subcommand)]
+pub enum Steer {
+    /// Make every lltest in the run directory save and end
+    Stop(StopArgs),
+    /// Make them save and free the device, until `resume`
+    Pause(PauseArgs),
+    /// End a pause
+    Resume(Cards),
+    /// Change how much of a card's time the running work takes
+    Throttle(ThrottleArgs),
 }
 
-pub fn stop(
-    StopArgs { finish, cards }: &StopArgs,
-    common: &Common,
-    console: &Console,
-) -> Watched<()> {
-    let audience = cards.audience(common)?;
-    let (field, acted, done) = match (finish, &cards.device) {
-        (true, _) => {
-            ("finishing", audience.finish()?, "each worker will end after its present job")
+pub fn run(command: &Steer, common: &Common, console: &Console) -> Watched<()> {
+    let (Steer::Stop(StopArgs { cards, .. })
+    | Steer::Pause(PauseArgs { cards, .. })
+    | Steer::Resume(cards)
+    | Steer::Throttle(ThrottleArgs { cards, .. })) = command;
+    let dir = common.existing_dir()?;
+    let (audience, place) = match &cards.device {
+        Some(Devices::These(named)) => {
+            (Audience::on(dir, named, supervised::devices()?)?, " on that device")
         }
-        (_, Some(Devices::These(_))) => {
-            ("stopped", audience.stop(console)?, "every worker on that device has saved and ended")
-        }
-        _ => ("stopped", audience.stop(console)?, "every lltest here has saved and ended"),
+        _ => (Audience::all(dir), ""),
     };
-    cards.tell(field, acted.then_some(done), "running", common, console);
-    Ok(())
-}
-
-pub fn pause(
-    PauseArgs { length, cards }: &PauseArgs,
-    common: &Common,
-    console: &Console,
-) -> Watched<()> {
-    let seconds = length.map(|length| length.as_secs_f64().ceil());
-    let until = seconds.map(|seconds| now().saturating_add(1 + seconds as i64));
-    let acted = cards.audience(common)?.pause(until, console)?;
-    let end = seconds.map(|seconds| format!("for {} or ", span(seconds))).unwrap_or_default();
-    let done =
-        format!("paused: the work is saved and the device is free, {end}until `lltest resume`");
-    cards.tell("paused", acted.then_some(&done), "running", common, console);
-    Ok(())
-}
-
-pub fn resume(cards: &Cards, common: &Common, console: &Console) -> Result<()> {
-    let acted = cards.audience(common)?.resume()?;
-    cards.tell("resumed", acted.then_some("the work goes on"), "paused", common, console);
-    Ok(())
-}
-
-pub fn throttle(
-    ThrottleArgs { share, cards }: &ThrottleArgs,
-    common: &Common,
-    console: &Console,
-) -> Result<()> {
-    let acted = cards.audience(common)?.throttle(*share)?;
-    let done =
-        format!("the work goes on at {:.0}%, for as long as this lltest runs", 100.0 * share);
-    cards.tell("throttled", acted.then_some(&done), "running", common, console);
+    // The field of the JSON line, whether any worker has heard, and what then holds.
+    let (field, acted, done) = match command {
+        Steer::Stop(StopArgs { finish: true, .. }) => {
+            ("finishing", audience.finish()?, "each worker will end after its present job".into())
+        }
+        Steer::Stop(_) => {
+            let who = if place.is_empty() { "lltest here" } else { "worker" };
+            ("stopped", audience.stop(console)?, format!("every {who}{place} has saved and ended"))
+        }
+        Steer::Pause(PauseArgs { length, .. }) => {
+            let seconds = length.map(|length| length.as_secs_f64().ceil());
+            let until = seconds.map(|seconds| now().saturating_add(1 + seconds as i64));
+            let end =
+                seconds.map(|seconds| format!("for {} or ", span(seconds))).unwrap_or_default();
+            let done = format!(
+                "paused: the work is saved and the device is free, {end}until `lltest resume`"
+            );
+            ("paused", audience.pause(until, console)?, done)
+        }
+        Steer::Resume(_) => ("resumed", audience.resume()?, "the work goes on".into()),
+        Steer::Throttle(ThrottleArgs { share, .. }) => {
+            let done = format!(
+                "the work goes on at {:.0}%, for as long as this lltest runs",
+                100.0 * share
+            );
+            ("throttled", audience.throttle(*share)?, done)
+        }
+    };
+    let needed = if let Steer::Resume(_) = command { "paused" } else { "running" };
+    let dir = std::path::absolute(dir).unwrap_or_default();
+    let none = format!("no lltest is {needed}{place} in {}", dir.display());
+    console.answer(if acted { &done } else { &none }, &json!({ field: acted }));
     Ok(())
 }

@@ -164,7 +164,7 @@ struct Run<'a> {
 impl Run<'_> {
     fn begin(&self) {
         self.console.catch_stops(&self.common.dir);
-        self.args.run.devices.tell_of_unused(self.console);
+        self.args.run.load.devices.tell_of_unused(self.console);
         self.console.begin_run(self.options);
     }
 

@@ -1,4 +1,4 @@
-//! Trial factoring's events, results and speed in words.
+//! Trial factoring's events, plan and speed in words.
 
 use lltest::engine::DeviceInfo;
 use lltest::event::{Event, Progress, Remedy};
@@ -7,7 +7,7 @@ use lltest::gimps::result::ResultLine;
 use lltest::primality::Kind;
 use lltest::quickest::Plan;
 use lltest::residue::Exponent;
-use lltest::status::report::units::{counted, percent, span};
+use lltest::status::report::units::{and_errors, percent, span};
 use lltest::trial::Span;
 
 pub fn name_of(device: Option<&DeviceInfo>) -> String {
@@ -51,28 +51,13 @@ pub fn figures(progress: &Progress) -> Option<String> {
         percent(iteration, end),
         rounded(daily_credit(p, bounds, end as f64 * pace)),
         span((goal - iteration) as f64 * pace),
-        if errors == 0 { String::new() } else { format!(", {}", counted(errors, "error")) }
+        and_errors(errors, "")
     ))
 }
 
 /// To five digits.
 pub fn rounded(credit: f64) -> f64 {
     format!("{credit:.4e}").parse().unwrap_or(credit)
-}
-
-/// What a result says of its number, if it is one of trial factoring.
-pub fn verdict(line: &ResultLine) -> Option<String> {
-    let (from, to) = line.bitlo.zip(line.bithi)?;
-    let found = match &line.factors[..] {
-        [] => "has no factor in this range".into(),
-        [factor] => format!("is composite: it has the factor {factor}"),
-        factors => format!("is composite: it has the factors {}", factors.join(", ")),
-    };
-    let mut facts = vec!["trial factoring".to_owned()];
-    facts.extend((line.rangecomplete == Some(true)).then(|| format!("2^{from} to 2^{to}")));
-    let errors = line.errors.total();
-    facts.extend((errors > 0).then(|| counted(errors, "error") + " corrected"));
-    Some(format!("{found} ({})", facts.join(", ")))
 }
 
 /// What `lltest P` is about to do.

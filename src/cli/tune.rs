@@ -27,7 +27,7 @@ pub struct TuneArgs {
 }
 
 pub fn run(args: &TuneArgs, console: &Console) -> Result<()> {
-    let devices = args.devices.settings_of_each()?;
+    let devices = args.devices.each(args.devices.settings()?)?;
     if devices[0].engine == Some(EngineKind::Gmp) {
         return Err(Error::Input("the gmp engine has nothing to tune".into()));
     }

@@ -3,17 +3,15 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use lltest::engine::EngineKind;
 use lltest::error::{Error, Halt, Watched};
-use lltest::primality::{Job, State, Test};
+use lltest::primality::{Job, State, Test, Verdict};
 use lltest::proof::{self, file::Reader};
-use lltest::residue::Exponent;
 use lltest::run::Settings;
-use serde::Serialize;
+use serde_json::json;
 
 use super::console::Console;
 use super::messages::counted;
-use super::options::{DeviceOptions, Throttle};
+use super::options::LoadOptions;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  lltest verify proof/*.proof")]
@@ -22,28 +20,12 @@ pub struct VerifyArgs {
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     #[command(flatten)]
-    devices: DeviceOptions,
-    #[command(flatten)]
-    throttle: Throttle,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "kebab-case")]
-struct ProofLine {
-    valid: bool,
-    exponent: Exponent,
-    power: u32,
-    known_factors: Vec<String>,
-    /// As in the result line, for a test in base 3.
-    status: Option<&'static str>,
-    res64: Option<String>,
-    engine: Option<EngineKind>,
-    file: String,
+    load: LoadOptions,
 }
 
 pub fn run(args: &VerifyArgs, console: &Console) -> Watched<()> {
-    let settings = &args.throttle.applied_to(args.devices.settings()?);
-    args.devices.tell_of_unused(console);
+    let settings = &args.load.settings()?;
+    args.load.devices.tell_of_unused(console);
     let files: Vec<_> = args.files.iter().flat_map(|file| expanded(file)).collect();
     if let [file] = &files[..] {
         return verify(file, "", settings, console);
@@ -97,25 +79,20 @@ fn verify(path: &Path, name: &str, settings: &Settings, console: &Console) -> Wa
     let state = State::new(exponent.into(), vec![last], Vec::new());
     // An even exponent makes 3 a factor, and then no residue can be divided by 9.
     let verdict = (header.base == 3 && exponent.get() % 2 == 1).then(|| job.verdict(&state));
-    let line = ProofLine {
-        valid: true,
-        exponent,
-        power: header.power,
-        status: verdict.as_ref().map(|verdict| if verdict.prime { "P" } else { "C" }),
-        res64: verdict.map(|verdict| format!("{:016x}", verdict.residue.res64())),
-        engine: lease.info().map(|info| info.transform.engine),
-        known_factors,
-        file: path.display().to_string(),
+    let res64 = |verdict: &Verdict| format!("{:016x}", verdict.residue.res64());
+    let line = json!({
+        "valid": true, "exponent": exponent, "power": header.power, "known-factors": known_factors,
+        "status": verdict.as_ref().map(|verdict| if verdict.prime { "P" } else { "C" }),
+        "res64": verdict.as_ref().map(res64), "file": path.display().to_string(),
+        "engine": lease.info().map(|info| info.transform.engine),
+    });
+    let number = known_factors.iter().fold(format!("M{exponent}"), |n, f| n + "/" + f);
+    let finding = match &verdict {
+        Some(verdict) if verdict.prime => "is a probable prime".into(),
+        Some(verdict) => format!("is composite, res64 {}", res64(verdict)),
+        None => format!("was tested in base {}", header.base),
     };
-    let number = line.known_factors.iter().fold(format!("M{exponent}"), |n, f| n + "/" + f);
-    let finding = match (line.status, &line.res64) {
-        (Some("P"), _) => "is a probable prime".into(),
-        (_, Some(res64)) => format!("is composite, res64 {res64}"),
-        _ => format!("was tested in base {}", header.base),
-    };
-    console.answer(
-        &format!("{name}the proof is valid (power {}): {number} {finding}", line.power),
-        &line,
-    );
+    let text = format!("{name}the proof is valid (power {}): {number} {finding}", header.power);
+    console.answer(&text, &line);
     Ok(())
 }

@@ -59,7 +59,7 @@ pub fn run(args: &WorkArgs, common: &Common, console: &Console) -> Watched<()> {
     let WorkArgs { smallest, workers, .. } = *args;
     let ends = args.length.and_then(|length| SystemTime::now().checked_add(length));
     let team = &WorkerTeam {
-        devices: args.run.devices.device.clone(),
+        devices: args.run.load.devices.device.clone(),
         workers: workers.into(),
         smallest,
         ends,

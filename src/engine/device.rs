@@ -72,6 +72,10 @@ impl DeviceInfo {
         self.chip.as_ref().map_or(self.name.clone(), |chip| format!("{} ({chip})", self.name))
     }
 
+    pub fn choice(&self) -> DeviceChoice {
+        DeviceChoice::Index(self.index)
+    }
+
     pub fn sensors(&self) -> Sensors<'_> {
         Sensors { uuid: self.uuid.as_deref(), pci: self.pci.as_deref() }
     }

@@ -1,15 +1,14 @@
 //! Making a verified proof from a finished test's residues.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
-use std::path::Path;
 
 use md5::{Digest, Md5};
 
-use super::file::{Challenges, Header, Reader};
+use super::file::{Challenges, Header};
 use super::points;
 use super::residues::Residues;
-use super::verify::verify;
+use super::verify::verify_file;
 use crate::device::Lease;
 use crate::device::calculator::{Calculator, FIRST_FREE};
 use crate::engine::Reg;
@@ -43,16 +42,9 @@ pub fn build(
     // The first failure may be the device's. If it recurs, a residue is wrong.
     for lower in [false, true] {
         let middles = lease.persist(|calculator| {
+            let (power, challenges) = (wanted.power, Vec::new());
             let budget = points::span(residues.exponent, 1);
-            Builder {
-                residues,
-                power: wanted.power,
-                least,
-                calculator,
-                challenges: Vec::new(),
-                budget,
-            }
-            .middles(last)
+            Builder { residues, power, least, calculator, challenges, budget }.middles(last)
         })?;
         // A proof of a lower power is the start of one of a higher power.
         for power in (least..=middles.len() as u32).rev() {
@@ -65,7 +57,7 @@ pub fn build(
                 residues.discard(power - 1);
             }
             let cause = match atomic::attempt(path, &parts).map(|()| verify_file(path, lease)) {
-                Ok(Ok(())) => {
+                Ok(Ok(_)) => {
                     let md5 =
                         hex::encode(parts.iter().fold(Md5::new(), Md5::chain_update).finalize());
                     return Ok(Some(Built { power, md5 }));
@@ -90,11 +82,6 @@ pub fn build(
         }
     }
     refuted.or(unwritten).map_or(Ok(None), |error| Err(error.into()))
-}
-
-fn verify_file(path: &Path, lease: &mut Lease) -> Watched<()> {
-    let file = File::open(path).map_err(|cause| Error::storage("read", path, &cause))?;
-    verify(&mut Reader::new(file)?, lease).map(drop)
 }
 
 struct Builder<'a, 'w> {

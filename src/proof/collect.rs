@@ -1,6 +1,5 @@
 //! Keeping a running test's values for its proof, within the disk that there is.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 
@@ -8,7 +7,6 @@ use super::points::{self, Powers};
 use super::residues::Residues;
 use crate::error::{Error, Result};
 use crate::event::{Event, Observer, Shortage};
-use crate::files::disk;
 use crate::residue::Residue;
 use crate::run::Hooks;
 use crate::sys::background;
@@ -31,24 +29,12 @@ pub struct Collector<'a> {
     /// Why they wait.
     trouble: Option<Error>,
     observer: &'a dyn Observer,
-    free_bytes: fn(&Path) -> u64,
 }
 
 impl<'a> Collector<'a> {
     /// Chooses the highest power among `powers` that the residues kept before iteration `reached`,
     /// the cap in bytes and the free disk allow.
     pub fn new(
-        residues: Residues,
-        powers: Powers,
-        cap: Option<u64>,
-        reached: u64,
-        observer: &'a dyn Observer,
-    ) -> Self {
-        Self::on_volume(disk::free_bytes, residues, powers, cap, reached, observer)
-    }
-
-    pub(super) fn on_volume(
-        free_bytes: fn(&Path) -> u64,
         residues: Residues,
         powers: Powers,
         cap: Option<u64>,
@@ -65,7 +51,6 @@ impl<'a> Collector<'a> {
             writing: None,
             trouble: None,
             observer,
-            free_bytes,
         };
         this.set_power(wanted);
         let size = p.bytes() as u64;
@@ -111,7 +96,7 @@ impl<'a> Collector<'a> {
     /// Whether `count` more residues leave room for the proof and for checkpoints.
     fn has_room(&self, count: u64) -> bool {
         let residues = count + u64::from(self.power + 1) + CHECKPOINT_ROOM;
-        (self.free_bytes)(self.residues.folder())
+        (self.residues.free_bytes)(self.residues.folder())
             >= residues * self.residues.exponent.bytes() as u64
     }
 

@@ -17,7 +17,7 @@ pub use build::{Built, build};
 pub use collect::Collector;
 pub use residues::Residues;
 pub use roots::refuse_disguised_prime;
-pub use verify::verify;
+pub use verify::{verify, verify_file};
 
 #[cfg(test)]
 mod tests;

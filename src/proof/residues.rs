@@ -29,6 +29,8 @@ pub struct Residues {
     ours: Vec<PathBuf>,
     /// Those of PRPLL or gpuowl are used where they lie: a copy would take as much disk again.
     theirs: Vec<PathBuf>,
+    /// Tells the room at a path. A test can pose as a small disk.
+    pub(super) free_bytes: fn(&Path) -> u64,
 }
 
 impl Residues {
@@ -38,7 +40,7 @@ impl Residues {
         let ours =
             spaces().map(|space| names::folder(space, exponent).join(names::RESIDUES)).collect();
         let theirs = spaces().map(|space| owl::proof_folder(space, exponent)).collect();
-        Self { exponent, dir: dir.into(), ours, theirs }
+        Self { exponent, dir: dir.into(), ours, theirs, free_bytes: disk::free_bytes }
     }
 
     pub fn folder(&self) -> &Path {

@@ -202,9 +202,9 @@ fn small_volume(folder: &std::path::Path) -> u64 {
 fn the_power_follows_the_free_disk_at_the_start_and_later() {
     let test = Finished::new(1279, 1);
     test.residues.clear();
-    let residues = test.residues.clone();
-    let mut collector =
-        Collector::on_volume(small_volume, residues, Powers::new(8, false), None, 0, &test.notes);
+    let mut residues = test.residues.clone();
+    residues.free_bytes = small_volume;
+    let mut collector = Collector::new(residues, Powers::new(8, false), None, 0, &test.notes);
     assert_eq!(collector.power(), Ok(6));
     let mut k = 0;
     while let Some(point) = collector.next_point(k) {

@@ -1,13 +1,15 @@
 //! Checking a proof.
 
+use std::fs::File;
 use std::io::{Read, Seek};
+use std::path::Path;
 
 use super::file::{Challenges, Reader, invalid};
 use super::points::span;
 use crate::device::Lease;
 use crate::device::calculator::{Calculator, FIRST_FREE};
 use crate::engine::Reg;
-use crate::error::Watched;
+use crate::error::{Error, Watched};
 use crate::event::Event;
 use crate::primality::Attempt;
 use crate::residue::Residue;
@@ -16,13 +18,19 @@ const LOW: Reg = Reg(FIRST_FREE);
 const HIGH: Reg = Reg(FIRST_FREE + 1);
 const MIDDLE: Reg = Reg(FIRST_FREE + 2);
 
-/// Gives the final residue that the proof vouches for, or [`crate::error::Error::Failed`].
+/// Gives the final residue that the proof vouches for, or [`Error::Failed`].
 pub fn verify<R: Read + Seek>(proof: &mut Reader<R>, lease: &mut Lease) -> Watched<Residue> {
     proof.header.check_factors()?;
     lease
         .confirm(|calculator| evaluate(proof, calculator), |(low, high)| low == high)?
         .ok_or_else(|| invalid("its final squarings do not match"))?;
     Ok(proof.residue(0)?)
+}
+
+/// The same for a proof that lltest has written.
+pub fn verify_file(path: &Path, lease: &mut Lease) -> Watched<Residue> {
+    let file = File::open(path).map_err(|cause| Error::storage("read", path, &cause))?;
+    verify(&mut Reader::new(file)?, lease)
 }
 
 /// Halves the claim `low^(2^squarings) = high` once per middle, and does the squarings left.

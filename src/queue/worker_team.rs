@@ -7,7 +7,7 @@ use super::alone::seat;
 use super::claim::WorkQueue;
 use super::worker::Worker;
 use crate::device::{GpuWatch, supervised};
-use crate::engine::{DeviceChoice, EngineKind, Processor};
+use crate::engine::{DeviceChoice, DeviceInfo, EngineKind, Processor};
 use crate::error::{Halt, Result, Watched};
 use crate::event::{Event, Interrupter, Observer};
 use crate::jobs::Options;
@@ -85,13 +85,11 @@ fn run_workers(
         return work(0, observer);
     }
     let among_others = |worker, observer: Box<dyn Observer + Send>| {
-        Attendant::attend(queue.options.taker(), &*observer, |own| work(worker, own)).inspect_err(
-            |halt| {
-                if let Halt::Error(cause) = halt.clone() {
-                    observer.tell(Event::WorkerFailed { worker, cause });
-                }
-            },
-        )
+        let outcome = Attendant::attend(queue.options.taker(), &*observer, |own| work(worker, own));
+        if let Err(Halt::Error(cause)) = outcome.clone() {
+            observer.tell(Event::WorkerFailed { worker, cause });
+        }
+        outcome
     };
     let hire = |worker: usize| hire(worker, &devices[worker % devices.len()]);
     let outcomes: Vec<_> = thread::scope(|scope| {
@@ -102,12 +100,9 @@ fn run_workers(
         let all: Vec<_> = (0..count).map(start).collect();
         all.into_iter().map(|thread| thread?.join().expect("workers do not panic")).collect()
     });
-    let worst = outcomes.into_iter().filter_map(|outcome| outcome.err());
-    worst
-        .max_by_key(|halt| {
-            (matches!(halt, Halt::Error(_) | Halt::Aside(_)), *halt == Halt::Stopped)
-        })
-        .map_or(Ok(()), Err)
+    let gravity =
+        |halt: &Halt| (matches!(halt, Halt::Error(_) | Halt::Aside(_)), *halt == Halt::Stopped);
+    outcomes.into_iter().filter_map(Watched::err).max_by_key(gravity).map_or(Ok(()), Err)
 }
 
 /// The devices to work on, at least one. Each that the user named is there, or will be waited for.
@@ -120,21 +115,19 @@ fn devices(
     match team.devices.as_ref().filter(|_| settings.engine != Some(EngineKind::Gmp)) {
         None => Ok(vec![DeviceChoice::Best]),
         Some(Devices::These(choices)) => {
-            let find =
-                |all: Vec<_>| choices.iter().try_for_each(|choice| choice.pick(&all).map(drop));
-            match supervised::devices().and_then(find) {
+            match supervised::confirm(choices) {
                 Err(error) if settings.waits => observer.tell(Event::Warning(error)),
                 found => found?,
             }
             Ok(choices.clone())
         }
         Some(Devices::All) => {
-            let cards = DeviceChoice::all(&supervised::devices().unwrap_or_default());
+            let cards = supervised::cards();
             gpu_watch.fix(Processor::of(cards.first()));
             for (worker, device) in cards.iter().cloned().enumerate() {
                 observer.tell(Event::WorkerPlaced { worker, device });
             }
-            let choices = cards.iter().map(|card| DeviceChoice::Index(card.index));
+            let choices = cards.iter().map(DeviceInfo::choice);
             Ok(choices.chain(cards.is_empty().then_some(DeviceChoice::Best)).collect())
         }
     }

@@ -1,7 +1,6 @@
 //! The self-test's P-1 run, whose kernels no test uses.
 
 use super::jobs::Scratch;
-use crate::engine::DeviceKind;
 use crate::error::{Error, Result, Watched};
 use crate::factoring::Wish;
 use crate::gimps::worktodo::{Assignment, Task};
@@ -22,10 +21,10 @@ pub struct Vector {
 }
 
 impl Vector {
-    pub fn new(device: DeviceKind, quick: bool) -> Result<Self> {
-        let (p, bounds, known, factor): (_, _, &[_], _) = match device {
-            DeviceKind::Gpu if !quick => (1_059_857, [100, 1_000_000], &[], "125137315991"),
-            _ => (9479, [343, 1400], &["18959"], "9222544536479"),
+    pub fn new(is_full: bool) -> Result<Self> {
+        let (p, bounds, known, factor): (_, _, &[_], _) = match is_full {
+            true => (1_059_857, [100, 1_000_000], &[], "125137315991"),
+            false => (9479, [343, 1400], &["18959"], "9222544536479"),
         };
         Ok(Self { p: Exponent::new(p)?, bounds, known, factor })
     }

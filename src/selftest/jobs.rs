@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::env;
-use std::fs::File;
 
 use tempfile::TempDir;
 
@@ -11,7 +10,7 @@ use crate::engine::faulty::{Fault, FaultKind};
 use crate::error::{Error, Result, Watched};
 use crate::event::Event;
 use crate::primality::{Job, Test};
-use crate::proof::file::{Header, Reader};
+use crate::proof::file::Header;
 use crate::proof::points::Powers;
 use crate::proof::{self, Collector, Residues};
 use crate::residue::Exponent;
@@ -72,19 +71,12 @@ impl Scratch {
             |event| troubled.set(troubled.get() || !matches!(event, Event::Verifying { .. }));
         let mut lease = lease;
         lease.observer = &note;
-        proof::build(
-            &Header::new(self.job.exponent, &[], PROOF_POWER),
-            PROOF_POWER,
-            &last,
-            &residues,
-            &mut lease,
-        )?;
+        let header = Header::new(self.job.exponent, &[], PROOF_POWER);
+        proof::build(&header, PROOF_POWER, &last, &residues, &mut lease)?;
         if troubled.get() {
             return Err(Error::Failed("the first attempt went wrong".into()).into());
         }
-        let path = residues.proof_path();
-        let file = File::open(&path).map_err(|cause| Error::storage("read", &path, &cause))?;
-        match proof::verify(&mut Reader::new(file)?, &mut lease)? == last && !troubled.get() {
+        match proof::verify_file(&residues.proof_path(), &mut lease)? == last && !troubled.get() {
             true => Ok(format!("built and verified at power {PROOF_POWER}")),
             false => Err(Error::Failed("a second verification went wrong".into()).into()),
         }

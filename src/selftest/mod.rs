@@ -19,7 +19,7 @@ use sizes::{Case, Layout, Sizes};
 
 use crate::device::Request;
 use crate::device::supervised::{self, Purpose};
-use crate::engine::{DeviceChoice, DeviceInfo, DeviceKind, Engine, EngineKind};
+use crate::engine::{DeviceInfo, DeviceKind, Engine, EngineKind};
 use crate::error::{Error, Halt, Result, Watched};
 use crate::primality::{Shift, Test};
 use crate::residue::Exponent;
@@ -53,7 +53,6 @@ impl Row {
 /// The speed of plain squarings.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub struct Speed {
     pub exponent: Exponent,
     pub engine: EngineKind,
@@ -62,14 +61,12 @@ pub struct Speed {
 }
 
 pub struct Selftest {
-    device: DeviceInfo,
+    pub device: DeviceInfo,
     /// With the device pinned.
     settings: Settings,
     /// Whether the machine has a GPU, be it this device or another.
-    has_gpu: bool,
+    pub has_gpu: bool,
     sizes: Sizes,
-    vector: Vector,
-    factors: &'static [trial::Known],
 }
 
 impl Selftest {
@@ -86,26 +83,10 @@ impl Selftest {
         if settings.engine == Some(EngineKind::Fp64) && !device.fp64 {
             return Err(Error::Device(format!("{device} has no FP64; `--engine ntt` needs none")));
         }
-        let settings = Settings { device: DeviceChoice::Index(device.index), ..settings.clone() };
-        let (sizes, vector) =
-            (Sizes::new(&device, settings.engine, quick), Vector::new(device.kind, quick)?);
+        let settings = Settings { device: device.choice(), ..settings.clone() };
+        let sizes = Sizes::new(&device, settings.engine, quick);
         let has_gpu = devices.iter().any(|device| device.kind == DeviceKind::Gpu);
-        Ok(Self {
-            sizes,
-            vector,
-            factors: trial::known(device.kind, quick),
-            device,
-            settings,
-            has_gpu,
-        })
-    }
-
-    pub fn device(&self) -> &DeviceInfo {
-        &self.device
-    }
-
-    pub fn has_gpu(&self) -> bool {
-        self.has_gpu
+        Ok(Self { device, settings, has_gpu, sizes })
     }
 
     /// Gives `row` each check but the burn-in. A device's faults are rows, never errors.
@@ -119,15 +100,12 @@ impl Selftest {
         self.try_cases()?.into_iter().for_each(&mut *row);
 
         let p = self.sizes.proof;
-        let caught = |finished: &Watched<_>| {
-            not_storage(
-                finished.as_ref().map(|_| "caught and corrected".into()).map_err(Halt::clone),
-            )
-        };
+        let caught =
+            |finished: Watched<_>| not_storage(finished.map(|_| "caught and corrected".into()));
         let scratch = Scratch::new(p, Test::PRP)?;
         let mut lease = self.settings.lease(p, &|_| ());
         let finished = scratch.survive_flip(&self.settings, &mut lease);
-        row(Row::new("planted error", Some(p), caught(&finished)?));
+        row(Row::new("planted error", Some(p), caught(finished.clone())?));
         if let Ok(last) = finished {
             row(Row::new("proof", Some(p), not_storage(scratch.prove(&last, lease))?));
         } else {
@@ -135,9 +113,10 @@ impl Selftest {
         }
         let scratch = Scratch::new(p, Test::Ll { shift: Shift::Random })?;
         let finished = scratch.survive_flip(&self.settings, &mut self.settings.lease(p, &|_| ()));
-        row(Row::new("planted error in LL", Some(p), caught(&finished)?));
-        row(Row::new("P-1", Some(self.vector.p), not_storage(self.vector.find(&self.settings))?));
-        row(Row::new("trial factoring", None, trial::find(self.factors, &self.settings)));
+        row(Row::new("planted error in LL", Some(p), caught(finished)?));
+        let vector = Vector::new(self.sizes.is_full)?;
+        row(Row::new("P-1", Some(vector.p), not_storage(vector.find(&self.settings))?));
+        row(Row::new("trial factoring", None, trial::find(self.sizes.is_full, &self.settings)));
         let failed = |error| row(Row::new("speed", Some(self.sizes.speed), Err(error)));
         Ok(self.speed().map_err(failed).ok())
     }

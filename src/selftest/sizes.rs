@@ -34,6 +34,8 @@ pub struct Sizes {
     pub memory_bytes: u64,
     /// The most memory that a burn-in fills.
     pub burn_in_bytes: u64,
+    /// Whether the checks have their full size, as they do on a GPU.
+    pub is_full: bool,
 }
 
 fn exponent(p: u32) -> Exponent {
@@ -72,6 +74,7 @@ impl Sizes {
             DeviceKind::Cpu => (ON_CPU, [22679, WAVEFRONT, 1_001_467], 256 << 20),
             DeviceKind::Gpu => (ON_GPU, [88019, WAVEFRONT, WAVEFRONT], 32 << 30),
         };
+        let is_full = !quick && device.kind == DeviceKind::Gpu;
         // Several cases share the device, and each takes some 3 bytes for each bit.
         let fits = |p: u32| p <= WAVEFRONT || 12 * u64::from(p) <= device.memory_bytes;
         let wanted = |kind| match engine {
@@ -79,7 +82,7 @@ impl Sizes {
             None => kind != Fp64 || device.fp64,
         };
         // Where the integer engine is the usual one it takes FP64's cases, and leaves it its small ones.
-        let swaps = !quick && device.kind == DeviceKind::Gpu && usual == Ntt;
+        let swaps = is_full && usual == Ntt;
         let cases = cases.iter().filter_map(|&(kind, p, layout)| match kind {
             Fp64 if swaps => Some((Ntt, p, layout)),
             Ntt if swaps => (p < WAVEFRONT).then_some((Fp64, p, layout)),
@@ -95,6 +98,7 @@ impl Sizes {
             burn_in: exponent(burn_in),
             memory_bytes: memory_bytes.min(device.memory_bytes / 2),
             burn_in_bytes: if device.kind == DeviceKind::Gpu { u64::MAX } else { memory_bytes },
+            is_full,
         }
     }
 }

@@ -1,14 +1,13 @@
 //! The self-test's trial factoring, whose kernels no test uses.
 
 use crate::device::{Sifter, Tool};
-use crate::engine::DeviceKind;
 use crate::error::{Error, Result};
 use crate::residue::Exponent;
 use crate::run::Settings;
 use crate::trial::{Part, Sieve};
 
 /// An exponent, a factor that GIMPS's volunteers have found, and the sieve and the unit that list it.
-pub type Known = (u32, u128, Sieve, u128);
+type Known = (u32, u128, Sieve, u128);
 
 /// Between them they use both sieves, and each arithmetic that a device has.
 const KNOWN: [Known; 4] = [
@@ -18,12 +17,9 @@ const KNOWN: [Known; 4] = [
     (53_091_919, 1_676_532_604_198_340_827_785_968_833, Sieve::Linear, 27_939_002_240_407),
 ];
 
-/// A CPU takes seconds to compile each program, so it gets only the first.
-pub fn known(device: DeviceKind, quick: bool) -> &'static [Known] {
-    if device == DeviceKind::Gpu && !quick { &KNOWN } else { &KNOWN[..1] }
-}
-
-pub fn find(known: &[Known], settings: &Settings) -> Result<String> {
+pub fn find(is_full: bool, settings: &Settings) -> Result<String> {
+    // A CPU takes seconds to compile each program, so it gets only the first.
+    let known = if is_full { &KNOWN } else { &KNOWN[..1] };
     let request = settings.request(Exponent::new(known[0].0.into())?);
     let (mut sifter, mut near_misses) = (Sifter::open(&request, None, &|_| ())?, 0);
     for &(exponent, factor, sieve, unit) in known {

@@ -78,16 +78,13 @@ If the same checks fail each time, the fault may be lltest's: please report all 
 
 pub fn run(args: &SelftestArgs, common: &Common, console: &Console) -> Result<()> {
     let length = args.minutes.filter(|length| !length.is_zero());
-    let mut settings = args.devices.settings_of_each()?;
+    let mut settings = args.devices.each(args.checks.applied_to(args.devices.settings()?))?;
     if length.is_some() && args.devices.device.is_none() {
-        let on = |card: DeviceInfo| Settings {
-            device: DeviceChoice::Index(card.index),
-            ..settings[0].clone()
-        };
+        let on = |card: DeviceInfo| Settings { device: card.choice(), ..settings[0].clone() };
         settings = DeviceChoice::all(&supervised::devices()?).into_iter().map(on).collect();
     }
-    let card = |settings| Selftest::new(&args.checks.applied_to(settings), args.quick);
-    let cards = settings.into_iter().map(card).collect::<Result<Vec<_>>>()?;
+    let card = |settings| Selftest::new(settings, args.quick);
+    let cards = settings.iter().map(card).collect::<Result<Vec<_>>>()?;
 
     // No handler for signals yet: checks that are cut short must not end with the status of a pass.
     let tallies = cards.iter().map(|card| Tally::check(card, console));
@@ -124,7 +121,7 @@ struct Tally<'a> {
 impl<'a> Tally<'a> {
     /// Makes and shows every check but the burn-in.
     fn check(card: &'a Selftest, console: &'a Console) -> Result<Self> {
-        let device = card.device();
+        let device = &card.device;
         console.notice(&format!("Testing {device}, driver {}, for about a minute.", device.driver));
         if device.kind == DeviceKind::Cpu {
             console.notice("It is a CPU device, so the checks use smaller sizes than on a GPU.");
@@ -155,7 +152,7 @@ impl<'a> Tally<'a> {
             self.show(&Row { check: "burn-in", exponent, engine, passed, detail });
         }
         let Self { card, console, checks, failures, speed, .. } = self;
-        let (device, gpu_found) = (card.device(), card.has_gpu());
+        let (device, gpu_found) = (&card.device, card.has_gpu);
         let selftest = if failures == 0 { "PASS" } else { "FAIL" };
         let no_gpu = (!gpu_found)
             .then(|| format!(" on the CPU. No GPU was found: {}", sys::opencl_advice(true)));

@@ -65,6 +65,17 @@ pub fn devices() -> Result<Vec<DeviceInfo>> {
     Process::start()?.ask(&Task::Devices, None, &|_| ())
 }
 
+/// What `--device all` takes, which is nothing if there is no OpenCL.
+pub fn cards() -> Vec<DeviceInfo> {
+    DeviceChoice::all(&devices().unwrap_or_default())
+}
+
+/// Fails unless each of these devices is there.
+pub fn confirm(named: &[DeviceChoice]) -> Result<()> {
+    let all = devices()?;
+    named.iter().try_for_each(|choice| choice.pick(&all).map(drop))
+}
+
 /// Does one probe after another on a device, in a process that keeps the memory they fill.
 pub(crate) fn prober(device: &DeviceChoice) -> Result<Prober> {
     if !enabled() {

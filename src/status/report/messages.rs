@@ -1,7 +1,5 @@
 //! The sentences that the text and the page share.
 
-use std::fmt;
-
 use indicatif::DecimalBytes;
 
 use super::units::{counted, moment, percent, rough, span};
@@ -97,30 +95,19 @@ pub fn queue(survey: &Survey) -> String {
 /// A card's record in the last day.
 pub struct Health {
     pub errors: u64,
-    /// The worst that was seen, or 0 for exact arithmetic.
-    roundoff: f64,
+    pub words: String,
 }
 
 impl Health {
     /// `None` if the card has not worked in that time.
     pub fn of(samples: &[Sample], now: i64) -> Option<Self> {
         let day = || samples.iter().filter(|sample| sample.time > now - DAY);
-        let roundoff = day().map(|sample| sample.roundoff).reduce(f64::max)?;
-        Some(Self {
-            errors: day().map(|sample| sample.errors).fold(0, u64::saturating_add),
-            roundoff,
-        })
-    }
-}
-
-impl fmt::Display for Health {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} in the last day", errors(self.errors))?;
-        if self.roundoff > 0.0 {
-            write!(f, ", round-off up to {:.3}", self.roundoff)
-        } else {
-            Ok(())
-        }
+        let worst = day().map(|sample| sample.roundoff).reduce(f64::max)?;
+        let count = day().map(|sample| sample.errors).fold(0, u64::saturating_add);
+        // Exact arithmetic has no round-off.
+        let roundoff = (worst > 0.0).then(|| format!(", round-off up to {worst:.3}"));
+        let words = format!("{} in the last day{}", errors(count), roundoff.unwrap_or_default());
+        Some(Self { errors: count, words })
     }
 }
 
@@ -196,7 +183,7 @@ pub fn of_results(history: &History) -> Vec<String> {
 /// All that the user may have to act on.
 pub fn troubles(survey: &Survey) -> Vec<String> {
     let erring = cards(survey).filter(|(_, health)| health.errors > 0);
-    let erring = erring.map(|(card, health)| format!("{card}: {health}."));
+    let erring = erring.map(|(card, health)| format!("{card}: {}.", health.words));
     // Jobs that are set aside stand at the top as rows of their own.
     let jobs = survey.jobs.iter().filter(|job| job.state != JobState::Skipped);
     let jobs =

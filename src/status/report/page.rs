@@ -69,7 +69,7 @@ pub fn page(survey: &Survey) -> String {
 
                 @for (card, samples) in &survey.cards {
                     h2 { (card) }
-                    @if let Some(health) = messages::Health::of(samples, *time) { p { "It has had " (health) "." } }
+                    @if let Some(health) = messages::Health::of(samples, *time) { p { "It has had " (health.words) "." } }
                     (plot::all(samples))
                 }
 

@@ -97,7 +97,7 @@ impl View<'_> {
         let entry = |done| wrapped(&result(done), TIME_WIDTH, self.at_most(1));
         // A card that has erred is among the troubles.
         let sound = messages::cards(survey).filter(|(_, health)| health.errors == 0);
-        let sound = sound.map(|(card, health)| format!("{card}: {health}"));
+        let sound = sound.map(|(card, health)| format!("{card}: {}", health.words));
         vec![
             Section::new(survey.history.results.iter().rev(), FEW, entry).with_weight(MINOR),
             self.sentences(messages::totals(survey), 1),

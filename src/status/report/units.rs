@@ -4,6 +4,11 @@ pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// The count of `errors` and their `fate`, to follow other facts. It is empty for none.
+pub fn and_errors(errors: u64, fate: &str) -> String {
+    if errors == 0 { String::new() } else { format!(", {}{fate}", counted(errors, "error")) }
+}
+
 /// A length of time in its two largest units.
 pub fn span(seconds: f64) -> String {
     match seconds.round() as u64 {
