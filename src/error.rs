@@ -9,18 +9,15 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 /// Each variant holds one sentence for the user that names the cause.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
+#[error("{0}")]
 pub enum Error {
     /// A self-test or a proof did not hold.
-    #[error("{0}")]
     Failed(String),
     /// Bad usage or input.
-    #[error("{0}")]
     Input(String),
     /// The device or its driver is missing, unfit or misbehaving.
-    #[error("{0}")]
     Device(String),
     /// A file could not be read or written.
-    #[error("{0}")]
     Storage(String),
 }
 

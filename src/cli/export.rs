@@ -42,7 +42,7 @@ pub fn run(args: &ExportArgs, common: &Common, console: &Console) -> Watched<()>
             let busy = || Error::Input(format!("M{exponent} is being tested: stop that run first"));
             let _lock = Folder::lock(dir, exponent)?.ok_or_else(busy)?;
             let mut tests = folder::peek(dir, exponent);
-            tests.retain(|test| test.kind.is_prplls_prp().is_some());
+            tests.retain(|test| matches!(test.kind, Kind::Prp | Kind::Ll | Kind::PairedLl));
             let (to, before) = (args.to.as_ref().unwrap_or(dir), exported);
             let mut tell = |kind: Kind, (path, iteration): (PathBuf, u64)| {
                 let file = path.display().to_string();

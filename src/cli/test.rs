@@ -93,30 +93,19 @@ impl TestArgs {
         !(self.prp || self.ll || self.pm1 || self.tf || names_iterations)
     }
 
-    /// Each job runs only if the one before found a probable prime.
-    fn jobs(
-        &self,
-        exponent: Exponent,
-        factors: Vec<String>,
-        common: &Common,
-    ) -> Result<Vec<Assignment>> {
+    /// Each runs only if the one before found a probable prime.
+    fn tasks(&self, factors: Vec<String>, &Options { b1, b2, .. }: &Options) -> Result<Vec<Task>> {
         if self.tf {
-            return Ok(vec![Assignment { exponent, task: Task::Trial(self.span()?), aid: None }]);
+            return Ok(vec![Task::Trial(self.span()?)]);
         }
         if self.pm1 {
-            let Options { b1, b2, .. } = self.job.options(common);
             let wish = Wish { b1, b2, factored: self.factored, saved: None };
-            return Ok(vec![Assignment {
-                exponent,
-                task: Task::Pm1 { wish, factors, test: None },
-                aid: None,
-            }]);
+            return Ok(vec![Task::Pm1 { wish, factors, test: None }]);
         }
         let cofactor = !factors.is_empty();
         let prp = Task::Prp { residue_type: if cofactor { 5 } else { 1 }, factors };
         let ll = (!self.prp && !cofactor).then_some(Task::Ll { double_check: false });
-        let tasks = (!self.ll).then_some(prp).into_iter().chain(ll);
-        Ok(tasks.map(|task| Assignment { exponent, task, aid: None }).collect())
+        Ok((!self.ll).then_some(prp).into_iter().chain(ll).collect())
     }
 }
 
@@ -128,7 +117,7 @@ pub fn run(args: &TestArgs, common: &Common, console: &Console) -> Watched<()> {
     }
     if args.tf { args.span().map(drop) } else { exponents.check_testable() }?;
     let options = &Options { shift: args.shift, ..args.job.options(common) };
-    let run = Run { args, common, options, settings: &args.run.settings()?, console };
+    let run = Run { args, options, settings: &args.run.settings()?, console };
     match exponents {
         Exponents::One(p) => {
             if let Some(q) = p.factor().filter(|_| args.factors.is_empty()) {
@@ -155,7 +144,6 @@ const QUICK_WITH_GMP: f64 = 5.0;
 
 struct Run<'a> {
     args: &'a TestArgs,
-    common: &'a Common,
     options: &'a Options,
     settings: &'a Settings,
     console: &'a Console,
@@ -163,25 +151,26 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn begin(&self) {
-        self.console.catch_stops(&self.common.dir);
+        self.console.catch_stops(&self.options.dir);
         self.args.run.load.devices.tell_of_unused(self.console);
         self.console.begin_run(self.options);
     }
 
     /// The jobs for one exponent, each of which can be done as it is written.
     fn jobs(&self, p: Exponent) -> Result<Vec<Assignment>> {
-        let Self { args, common, console, .. } = *self;
+        let Self { args, options, console, .. } = *self;
         let mut factors: Vec<_> = args.factors.iter().map(ToString::to_string).collect();
         if factors.is_empty() && !args.ll && !args.tf {
             let kind = if args.pm1 { Kind::Pm1(1) } else { Kind::Prp };
-            factors = jobs::known_factors(&common.dir, p, kind);
+            factors = jobs::known_factors(&options.dir, p, kind);
             if !factors.is_empty() {
                 let list = factors.join(",");
                 console.notice(&format!("M{p} goes on with --factors {list}, as it began"));
             }
         }
-        let jobs = args.jobs(p, factors, common)?;
-        jobs.iter().try_for_each(|job| jobs::of(job).check(self.options)).map(|()| jobs)
+        let job = |task| Assignment { exponent: p, task, aid: None };
+        let jobs: Vec<_> = args.tasks(factors, options)?.into_iter().map(job).collect();
+        jobs.iter().try_for_each(|job| jobs::of(job).check(options)).map(|()| jobs)
     }
 
     /// The plan is told if the test would take at least so many seconds.

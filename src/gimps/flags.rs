@@ -153,15 +153,14 @@ impl Flags {
                     words.next_if(|next| bare == "keep" && next == "proof");
                     (option, Setting { value: joined, foreign })
                 }
+                (Some(Meaning::Command(_)), _) if self.command.is_some() => {
+                    return Err(format!(
+                        "{name} asks for a second job; `lltest add` queues several"
+                    ));
+                }
                 (Some(Meaning::Command(command)), _) => {
-                    match self.command.replace((command, value())) {
-                        Some(_) => {
-                            return Err(format!(
-                                "{name} asks for a second job; `lltest add` queues several"
-                            ));
-                        }
-                        None => continue,
-                    }
+                    self.command = Some((command, value()));
+                    continue;
                 }
                 (Some(Meaning::Refused(why)), _) => {
                     return Err(format!("{name} is refused: {why}"));

@@ -85,15 +85,6 @@ impl Kind {
         }
     }
 
-    /// Whether PRPLL keeps such a test as PRP (true) or LL (false), if it has it at all.
-    pub fn is_prplls_prp(self) -> Option<bool> {
-        match self {
-            Self::Prp => Some(true),
-            Self::Ll | Self::PairedLl => Some(false),
-            Self::Cert(_) | Self::Pm1(_) | Self::Trial(_) => None,
-        }
-    }
-
     /// The name that it has in the names of files.
     pub fn name(self) -> &'static str {
         match self {

@@ -14,4 +14,4 @@ mod stepper;
 pub use sequence::{Hooks, Sequence, run};
 pub use session::drive;
 pub use settings::Settings;
-pub use stage::{Checking, End, Slice, Stage, Steps};
+pub use stage::{Checking, End, Loaded, Slice, Stage, Steps};

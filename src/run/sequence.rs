@@ -6,7 +6,7 @@ use super::audit;
 use super::session::drive;
 use super::settings::Settings;
 use super::speedometer::milestone;
-use super::stage::{Checking, Slice, Stage, Steps};
+use super::stage::{Checking, Loaded, Slice, Stage, Steps};
 use super::stepper::{Pending, Stepper};
 use crate::device::Lease;
 use crate::engine::Engine;
@@ -56,6 +56,8 @@ pub struct Sequence<'a> {
     folder: &'a Folder,
     observer: &'a dyn Observer,
     hooks: &'a mut dyn Hooks,
+    /// The iteration at which this run ends.
+    goal: u64,
 }
 
 impl<'a> Sequence<'a> {
@@ -81,25 +83,21 @@ impl<'a> Sequence<'a> {
         }
         let start = from.latest().iteration;
         settings.keep_up(lease, from.processor(), job.end() - start);
-        lease.request.tune = lease.request.repays_tuning(settings.goal(start, job.end()) - start);
+        let goal = settings.goal(start, job.end());
+        lease.request.tune = lease.request.repays_tuning(goal - start);
         lease.request.checks = job.needs_checksum();
-        Ok(Self { job, folder, observer: lease.observer, hooks })
+        Ok(Self { job, folder, observer: lease.observer, hooks, goal })
     }
 }
 
 impl Stage for Sequence<'_> {
     type Tool = dyn Engine;
 
-    fn load<'a>(
-        &'a mut self,
-        engine: &'a mut Self::Tool,
-        checkpoint: &Checkpoint,
-        goal: u64,
-    ) -> Attempt<Option<Box<dyn Steps + 'a>>> {
+    fn load<'a>(&'a mut self, engine: &'a mut Self::Tool, checkpoint: &Checkpoint) -> Loaded<'a> {
         let (&Checkpoint { shift, block, end, .. }, from) = (checkpoint, checkpoint.latest());
         // A result rests on a check from iteration 0, and not on a saved state's being right.
-        let verified = checkpoint.tip.is_none() && (goal < end || from.iteration == 0);
-        let course = Course { job: self.job, shift, block, from, verified, goal };
+        let verified = checkpoint.tip.is_none() && (self.goal < end || from.iteration == 0);
+        let course = Course { job: self.job, shift, block, from, verified, goal: self.goal };
         let (stepper, hooks) = (Stepper::load(engine, &course)?, &mut *self.hooks);
         let (test, observer) = ((checkpoint.exponent, checkpoint.kind), self.observer);
         Ok(Some(Box::new(Squaring { test, observer, hooks, stepper, pending: None })))

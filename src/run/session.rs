@@ -209,7 +209,7 @@ impl Session<'_, '_, '_> {
         if let Some(end) = self.end() {
             return Ok(Some(end));
         }
-        match stage.load(tool, self.checkpoint, self.goal)? {
+        match stage.load(tool, self.checkpoint)? {
             Some(mut steps) => self.step(&mut *steps, lease, S::res64),
             None => Ok(Some(End::Withdrawn)),
         }

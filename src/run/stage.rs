@@ -10,14 +10,8 @@ use crate::rundir::checkpoint::Checkpoint;
 pub trait Stage {
     type Tool: Tool + ?Sized;
 
-    /// Puts the latest state of `from` on the tool, to go as far as iteration `goal`. It is called
-    /// again after trouble or a pause. `None` ends the run with [`End::Withdrawn`].
-    fn load<'a>(
-        &'a mut self,
-        tool: &'a mut Self::Tool,
-        from: &Checkpoint,
-        goal: u64,
-    ) -> Attempt<Option<Box<dyn Steps + 'a>>>;
+    /// Puts the latest state of `from` on the tool. It is called again after trouble or a pause.
+    fn load<'a>(&'a mut self, tool: &'a mut Self::Tool, from: &Checkpoint) -> Loaded<'a>;
 
     /// Tells a wrong verified state from a sick device, after repeated failures. If the state is
     /// wrong, this puts an older one in its place and gives false.
@@ -30,6 +24,9 @@ pub trait Stage {
         checkpoint.verified.value.first().map_or(0, |value| value.res64())
     }
 }
+
+/// What [`Stage::load`] gives. `None` ends the run with [`End::Withdrawn`].
+pub type Loaded<'a> = Attempt<Option<Box<dyn Steps + 'a>>>;
 
 /// A stage that is on its tool. Trouble from any method voids the work since the last check.
 pub trait Steps {

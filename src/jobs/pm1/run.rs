@@ -119,10 +119,10 @@ impl Pm1Run<'_> {
             });
         }
         speeds.aim(layout, lease);
-        let (mut first_gcd, squaring) = (self.first_gcd.take(), speeds.squaring);
-        let stage = &mut Second { site, speeds, layout, first_gcd: &mut first_gcd, has_vanished };
-        let end = self.drive(stage, now.leg.bits.into(), Some(squaring), lease);
-        self.first_gcd = first_gcd;
+        let (first_gcd, squaring) = (self.first_gcd.take(), speeds.squaring);
+        let mut stage = Second { site, speeds, layout, first_gcd, has_vanished };
+        let end = self.drive(&mut stage, now.leg.bits.into(), Some(squaring), lease);
+        self.first_gcd = stage.first_gcd;
         end
     }
 

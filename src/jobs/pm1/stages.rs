@@ -16,7 +16,7 @@ use crate::factoring::stage2::Stage2Sweep;
 use crate::factoring::standing::NextPoint;
 use crate::jobs::site::Site;
 use crate::primality::{Attempt, Flaw, Trouble, settle};
-use crate::run::{Checking, Slice, Stage, Steps};
+use crate::run::{Checking, Loaded, Slice, Stage, Steps};
 use crate::rundir::checkpoint::Checkpoint;
 
 /// A stop waits for a slice of stage 1, and for up to another to check it.
@@ -45,12 +45,7 @@ struct Climbing<'a> {
 impl Stage for First {
     type Tool = dyn Engine;
 
-    fn load<'a>(
-        &'a mut self,
-        engine: &'a mut Self::Tool,
-        from: &Checkpoint,
-        _goal: u64,
-    ) -> Attempt<Option<Box<dyn Steps + 'a>>> {
+    fn load<'a>(&'a mut self, engine: &'a mut Self::Tool, from: &Checkpoint) -> Loaded<'a> {
         let (state, done) = (&from.verified, from.verified.iteration as u32);
         let base = state.product.first();
         let ladder = Ladder::load(engine, &self.exponent, base, done, &state.value[0])?;
@@ -92,7 +87,7 @@ pub struct Second<'a> {
     pub site: &'a Site<'a>,
     pub speeds: &'a mut DeviceSpeeds,
     pub layout: &'a Layout,
-    pub first_gcd: &'a mut Option<Gcd>,
+    pub first_gcd: Option<Gcd>,
     /// Whether the product has come to zero before. Only the second time is that believed.
     pub has_vanished: &'a mut bool,
 }
@@ -109,12 +104,7 @@ struct Sweeping<'a, 'b> {
 impl Stage for Second<'_> {
     type Tool = dyn Engine;
 
-    fn load<'a>(
-        &'a mut self,
-        engine: &'a mut Self::Tool,
-        from: &Checkpoint,
-        _goal: u64,
-    ) -> Attempt<Option<Box<dyn Steps + 'a>>> {
+    fn load<'a>(&'a mut self, engine: &'a mut Self::Tool, from: &Checkpoint) -> Loaded<'a> {
         let (site, grid, state) = (self.site, &self.layout.grid, &from.verified);
         let Some((ring, bytes)) = self.speeds.reserve(engine, self.layout, site)? else {
             return Ok(None);

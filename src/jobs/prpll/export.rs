@@ -43,11 +43,8 @@ pub fn export(
             calculator.geometric_power(WORK, block, checkpoint.block / block)?;
             let product = calculator.read_nonzero(WORK)?;
             let implied = value_of(&product, block, calculator)?;
-            Ok((
-                product,
-                implied,
-                squared(&state.value[0], iteration - state.iteration, calculator)?,
-            ))
+            let actual = squared(&state.value[0], iteration - state.iteration, calculator)?;
+            Ok((product, implied, actual))
         };
         let Some((product, value, _)) = lease.confirm(convert, |(_, a, b)| a == b)? else {
             let remedy = "its last iterations fail their check; run it with --iters 0 first";

@@ -4,7 +4,7 @@
 use crate::device::Sifter;
 use crate::primality::{Attempt, Kind};
 use crate::residue::Exponent;
-use crate::run::{Checking, Slice, Stage, Steps};
+use crate::run::{Checking, Loaded, Slice, Stage, Steps};
 use crate::rundir::checkpoint::Checkpoint;
 use crate::trial::depth::squaring_work;
 use crate::trial::{Search, Span};
@@ -52,12 +52,7 @@ impl Stage for Hunt {
 
     /// The batches since the checkpoint have passed their checks, so after trouble only the one
     /// that failed is done again.
-    fn load<'a>(
-        &'a mut self,
-        sifter: &'a mut Sifter,
-        from: &Checkpoint,
-        _goal: u64,
-    ) -> Attempt<Option<Box<dyn Steps + 'a>>> {
+    fn load<'a>(&'a mut self, sifter: &'a mut Sifter, from: &Checkpoint) -> Loaded<'a> {
         Ok(Some(Box::new(Sifting { hunt: self, sifter, follows_trouble: from.errors.total() > 0 })))
     }
 }
