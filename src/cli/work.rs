@@ -5,9 +5,10 @@ use std::time::{Duration, SystemTime};
 
 use lltest::engine::DeviceChoice;
 use lltest::error::{Error, Watched};
+use lltest::event::Observer;
 use lltest::files;
 use lltest::jobs::Options;
-use lltest::queue::{self, WorkerTeam};
+use lltest::queue::WorkerTeam;
 use lltest::run::Settings;
 
 use super::console::Console;
@@ -54,26 +55,21 @@ pub fn run(args: &WorkArgs, common: &Common, console: &Console) -> Watched<()> {
     }
     files::create_folders(dir).map_err(|cause| Error::storage("create", dir, &cause))?;
     console.catch_stops(dir);
-    let settings = &Settings { waits: args.wait, ..args.run.settings()? };
+    let settings = Settings { waits: args.wait, ..args.run.settings()? };
     console.begin_run(options);
-    let WorkArgs { smallest, workers, .. } = *args;
+    let (smallest, workers) = (args.smallest, args.workers.into());
     let ends = args.length.and_then(|length| SystemTime::now().checked_add(length));
-    let team = &WorkerTeam {
-        devices: args.run.load.devices.device.clone(),
-        workers: workers.into(),
-        smallest,
-        ends,
+    let devices = args.run.load.devices.device.clone();
+    let team = WorkerTeam { options, settings, devices, workers, smallest, ends };
+    let hire = |worker, device: &DeviceChoice| -> Box<dyn Observer + Send> {
+        let card = match device {
+            DeviceChoice::Best => None,
+            DeviceChoice::Index(index) => Some(format!("device {index}")),
+            DeviceChoice::Id(id) => Some(format!("device {id}")),
+        };
+        Box::new(console.for_worker(worker, card))
     };
-    let work = || {
-        queue::work(team, options, settings, console, &|worker, device| {
-            let card = match device {
-                DeviceChoice::Best => None,
-                DeviceChoice::Index(index) => Some(format!("device {index}")),
-                DeviceChoice::Id(id) => Some(format!("device {id}")),
-            };
-            Box::new(console.for_worker(worker, card))
-        })
-    };
+    let work = || team.work(console, &hire);
     let outcome = match &args.report {
         Some(page) => report::kept_fresh(page, options, console, work)?,
         None => work(),

@@ -39,7 +39,7 @@ pub struct WorkQueue<'a> {
 
 /// One look through the work files for a job.
 #[derive(Clone, Copy)]
-struct Search<'a> {
+struct Lookup<'a> {
     queue: &'a WorkQueue<'a>,
     /// Says which jobs to pass over.
     passed: &'a dyn Fn(&Assignment) -> bool,
@@ -126,7 +126,7 @@ impl<'a> WorkQueue<'a> {
         deadly.retain(|_, setback| setback.is_deadly(dir));
         let is_passed = |job: &Assignment| passed.iter().any(|passed| passed.is_same_work(job));
         let find =
-            |passed: &dyn Fn(&_) -> bool| Search { queue: self, passed, observer }.find(worker);
+            |passed: &dyn Fn(&_) -> bool| Lookup { queue: self, passed, observer }.find(worker);
         // A job that kills the process must not keep the others from running.
         match find(&|job| is_passed(job) || deadly.contains_key(&job.exponent))? {
             None if !deadly.is_empty() => find(&is_passed),
@@ -150,7 +150,7 @@ impl<'a> WorkQueue<'a> {
     }
 }
 
-impl Search<'_> {
+impl Lookup<'_> {
     fn find(self, worker: usize) -> Watched<Option<Claim>> {
         let Self { queue, observer, .. } = self;
         let mut numbered = names::work_files(&queue.options.dir);
@@ -177,7 +177,7 @@ impl Search<'_> {
             (self.passed)(job) || held.iter().any(|ours| ours.is_same_work(job))
         };
         let Some(mut shared) = pool::open(dir, pool, observer)? else { return Ok(None) };
-        let Some(mut claim) = (Search { passed, ..self }).first_free(&shared, Some(pool)) else {
+        let Some(mut claim) = (Lookup { passed, ..self }).first_free(&shared, Some(pool)) else {
             return Ok(None);
         };
         // Another machine would run a twin at the same time. From the end, so that lines stay put.

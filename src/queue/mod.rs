@@ -17,4 +17,4 @@ pub mod workfile;
 
 pub use alone::run_alone;
 pub use ending::complete;
-pub use worker_team::{Devices, WorkerTeam, work};
+pub use worker_team::{Devices, WorkerTeam};

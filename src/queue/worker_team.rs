@@ -21,7 +21,9 @@ pub enum Devices {
     These(Vec<DeviceChoice>),
 }
 
-pub struct WorkerTeam {
+pub struct WorkerTeam<'a> {
+    pub options: &'a Options,
+    pub settings: Settings,
     /// `None` for the best one.
     pub devices: Option<Devices>,
     /// Workers on each device.
@@ -35,100 +37,92 @@ pub struct WorkerTeam {
 /// Gives the observer of a worker, by its number and its device.
 type Hire<'a> = &'a dyn Fn(usize, &DeviceChoice) -> Box<dyn Observer + Send>;
 
-/// Works through the queue. Where there are several workers, each has an observer from `hire`.
-pub fn work(
-    team: &WorkerTeam,
-    options: &Options,
-    settings: &Settings,
-    observer: &dyn Observer,
-    hire: Hire,
-) -> Watched<()> {
-    if team.workers > 1 && settings.engine != Some(EngineKind::Gmp) {
-        observer.tell(Event::CardShared(team.workers));
-    }
-    let placed = matches!(team.devices, Some(Devices::All));
-    let settings = &Settings { placed, ..settings.clone() };
-    let moves = settings.is_free() && settings.iters.is_none();
-    Attendant::attend(options.taker(), observer, |observer| {
-        GpuWatch::repeat(moves, observer, |gpu_watch| {
-            let devices = devices(team, settings, gpu_watch, observer)?;
-            let queue = &WorkQueue::open(team.smallest, options, settings, observer)?;
-            run_workers(queue, &devices, team, settings, gpu_watch, observer, hire)?;
-            queue.trouble.get().map_or(Ok(()), |error| Err(error.clone().into()))
+impl WorkerTeam<'_> {
+    /// Works through the queue. Where there are several workers, each has an observer from `hire`.
+    pub fn work(mut self, observer: &dyn Observer, hire: Hire) -> Watched<()> {
+        self.settings.placed = matches!(self.devices, Some(Devices::All));
+        let Self { options, ref settings, workers, smallest, .. } = self;
+        if workers > 1 && settings.engine != Some(EngineKind::Gmp) {
+            observer.tell(Event::CardShared(workers));
+        }
+        let moves = settings.is_free() && settings.iters.is_none();
+        Attendant::attend(options.taker(), observer, |observer| {
+            GpuWatch::repeat(moves, observer, |gpu_watch| {
+                let devices = self.place(gpu_watch, observer)?;
+                let queue = &WorkQueue::open(smallest, options, settings, observer)?;
+                self.run(queue, &devices, gpu_watch, observer, hire)?;
+                queue.trouble.get().map_or(Ok(()), |error| Err(error.clone().into()))
+            })
         })
-    })
-}
-
-/// Runs the team's workers on every one of `devices`, until all have ended.
-fn run_workers(
-    queue: &WorkQueue,
-    devices: &[DeviceChoice],
-    team: &WorkerTeam,
-    settings: &Settings,
-    gpu_watch: &GpuWatch,
-    observer: &Attendant,
-    hire: Hire,
-) -> Watched<()> {
-    let work = |number: usize, attendant: &Attendant| {
-        let device = devices[number % devices.len()].clone();
-        let settings = Settings { device, ..settings.clone() };
-        attendant.sit(seat(&settings), team.workers);
-        // The workers of a device share its time.
-        let throttle = settings.throttle.map(|share| share / team.workers as f64);
-        let is_over = || team.ends.is_some_and(|end| end <= SystemTime::now());
-        let timed = &Interrupter(attendant, || is_over().then_some(Halt::Stopped));
-        let (settings, observer) = (Settings { throttle, ..settings }, &gpu_watch.beside(timed));
-        Worker { number, queue, settings, observer }.run()
-    };
-    let count = devices.len() * team.workers;
-    if count == 1 {
-        return work(0, observer);
     }
-    let among_others = |worker, observer: Box<dyn Observer + Send>| {
-        let outcome = Attendant::attend(queue.options.taker(), &*observer, |own| work(worker, own));
-        if let Err(Halt::Error(cause)) = outcome.clone() {
-            observer.tell(Event::WorkerFailed { worker, cause });
-        }
-        outcome
-    };
-    let hire = |worker: usize| hire(worker, &devices[worker % devices.len()]);
-    let outcomes: Vec<_> = thread::scope(|scope| {
-        let start = |worker| {
-            let own = hire(worker);
-            background::scoped(scope, move || among_others(worker, own))
-        };
-        let all: Vec<_> = (0..count).map(start).collect();
-        all.into_iter().map(|thread| thread?.join().expect("workers do not panic")).collect()
-    });
-    let gravity =
-        |halt: &Halt| (matches!(halt, Halt::Error(_) | Halt::Aside(_)), *halt == Halt::Stopped);
-    outcomes.into_iter().filter_map(Watched::err).max_by_key(gravity).map_or(Ok(()), Err)
-}
 
-/// The devices to work on, at least one. Each that the user named is there, or will be waited for.
-fn devices(
-    team: &WorkerTeam,
-    settings: &Settings,
-    gpu_watch: &GpuWatch,
-    observer: &dyn Observer,
-) -> Result<Vec<DeviceChoice>> {
-    match team.devices.as_ref().filter(|_| settings.engine != Some(EngineKind::Gmp)) {
-        None => Ok(vec![DeviceChoice::Best]),
-        Some(Devices::These(choices)) => {
-            match supervised::confirm(choices) {
-                Err(error) if settings.waits => observer.tell(Event::Warning(error)),
-                found => found?,
-            }
-            Ok(choices.clone())
+    /// Runs the workers on every one of `devices`, until all have ended.
+    fn run(
+        &self,
+        queue: &WorkQueue,
+        devices: &[DeviceChoice],
+        gpu_watch: &GpuWatch,
+        observer: &Attendant,
+        hire: Hire,
+    ) -> Watched<()> {
+        let work = |number: usize, attendant: &Attendant| {
+            let device = devices[number % devices.len()].clone();
+            let settings = Settings { device, ..self.settings.clone() };
+            attendant.sit(seat(&settings), self.workers);
+            // The workers of a device share its time.
+            let throttle = settings.throttle.map(|share| share / self.workers as f64);
+            let is_over = || self.ends.is_some_and(|end| end <= SystemTime::now());
+            let timed = &Interrupter(attendant, || is_over().then_some(Halt::Stopped));
+            let (settings, observer) =
+                (Settings { throttle, ..settings }, &gpu_watch.beside(timed));
+            Worker { number, queue, settings, observer }.run()
+        };
+        let count = devices.len() * self.workers;
+        if count == 1 {
+            return work(0, observer);
         }
-        Some(Devices::All) => {
-            let cards = supervised::cards();
-            gpu_watch.fix(Processor::of(cards.first()));
-            for (worker, device) in cards.iter().cloned().enumerate() {
-                observer.tell(Event::WorkerPlaced { worker, device });
+        let among_others = |worker, observer: Box<dyn Observer + Send>| {
+            let outcome =
+                Attendant::attend(self.options.taker(), &*observer, |own| work(worker, own));
+            if let Err(Halt::Error(cause)) = outcome.clone() {
+                observer.tell(Event::WorkerFailed { worker, cause });
             }
-            let choices = cards.iter().map(DeviceInfo::choice);
-            Ok(choices.chain(cards.is_empty().then_some(DeviceChoice::Best)).collect())
+            outcome
+        };
+        let hire = |worker: usize| hire(worker, &devices[worker % devices.len()]);
+        let outcomes: Vec<_> = thread::scope(|scope| {
+            let start = |worker| {
+                let own = hire(worker);
+                background::scoped(scope, move || among_others(worker, own))
+            };
+            let all: Vec<_> = (0..count).map(start).collect();
+            all.into_iter().map(|thread| thread?.join().expect("workers do not panic")).collect()
+        });
+        let gravity =
+            |halt: &Halt| (matches!(halt, Halt::Error(_) | Halt::Aside(_)), *halt == Halt::Stopped);
+        outcomes.into_iter().filter_map(Watched::err).max_by_key(gravity).map_or(Ok(()), Err)
+    }
+
+    /// The devices to work on, at least one. Each that the user named is there, or will be waited for.
+    fn place(&self, gpu_watch: &GpuWatch, observer: &dyn Observer) -> Result<Vec<DeviceChoice>> {
+        match self.devices.as_ref().filter(|_| self.settings.engine != Some(EngineKind::Gmp)) {
+            None => Ok(vec![DeviceChoice::Best]),
+            Some(Devices::These(choices)) => {
+                match supervised::confirm(choices) {
+                    Err(error) if self.settings.waits => observer.tell(Event::Warning(error)),
+                    found => found?,
+                }
+                Ok(choices.clone())
+            }
+            Some(Devices::All) => {
+                let cards = supervised::cards();
+                gpu_watch.fix(Processor::of(cards.first()));
+                for (worker, device) in cards.iter().cloned().enumerate() {
+                    observer.tell(Event::WorkerPlaced { worker, device });
+                }
+                let choices = cards.iter().map(DeviceInfo::choice);
+                Ok(choices.chain(cards.is_empty().then_some(DeviceChoice::Best)).collect())
+            }
         }
     }
 }

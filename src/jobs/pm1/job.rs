@@ -44,12 +44,12 @@ impl Pm1 {
             // The test that follows is the longer part of the line.
             run.site.settings.keep_up(lease, Processor::Host, self.p.into());
         }
-        let speeds = &mut plan(run, self.wish(run.site.options), &self.known, lease)?;
+        let speeds = &mut plan(run, self.wish(run.site.options), lease)?;
         revise(&mut run.checkpoint, |standing, _| {
             standing.b1_named |= self.wish.b1.is_some() && !self.before_test;
             standing.before_test = self.before_test;
         });
-        run.compute(&self.known, speeds, lease)
+        run.compute(speeds, lease)
     }
 
     /// A driver that cannot run P-1's kernels may well run the test's.
@@ -132,7 +132,8 @@ impl Work for Pm1 {
     fn perform(&self, site: &Site) -> Watched<Option<Finished>> {
         let checkpoint = site.resume(Checkpoint::new(self.p, KIND, 0), &judge)?;
         let saved = standing(&checkpoint);
-        let run = &mut Pm1Run { site, checkpoint, first_gcd: None, iterations: 0 };
+        let run =
+            &mut Pm1Run { site, checkpoint, known: &self.known, first_gcd: None, iterations: 0 };
         let is_computed = saved.is_sound()
             && saved.is_computed()
             && is_as_asked(&saved, self.wish(site.options), &self.known);

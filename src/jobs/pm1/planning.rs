@@ -21,12 +21,7 @@ pub fn is_as_asked(saved: &Standing, wish: Wish, known: &[Integer]) -> bool {
 
 /// Chooses the bounds by what the device measures, and puts as much of an earlier run as is of use
 /// into the checkpoint.
-pub fn plan(
-    run: &mut Pm1Run,
-    mut wish: Wish,
-    known: &[Integer],
-    lease: &mut Lease,
-) -> Watched<DeviceSpeeds> {
+pub fn plan(run: &mut Pm1Run, mut wish: Wish, lease: &mut Lease) -> Watched<DeviceSpeeds> {
     let (p, site, saved) = (run.checkpoint.exponent, run.site, standing(&run.checkpoint));
     if saved.is_sound() {
         // Saved bounds win over any that would be chosen, and a saved B1 over a smaller one.
@@ -58,7 +53,7 @@ pub fn plan(
     let chosen = wish.choose(p, &costs).filter(|_| !is_starved);
     let (bounds, _) = chosen.ok_or_else(|| speeds.too_little_memory())?;
 
-    let known_factors: Vec<_> = known.iter().map(Integer::to_string).collect();
+    let known_factors: Vec<_> = run.known.iter().map(Integer::to_string).collect();
     run.checkpoint.options.get_or_insert_default().factors.clone_from(&known_factors);
     revise(&mut run.checkpoint, |now, state| {
         let (leg, is_same_b1) = (now.leg, now.bounds.b1 == bounds.b1);

@@ -27,6 +27,8 @@ pub const SLOW_GCD: u32 = 1_000_000;
 pub struct Pm1Run<'a> {
     pub site: &'a Site<'a>,
     pub checkpoint: Checkpoint,
+    /// The factors that are known already.
+    pub known: &'a [Integer],
     /// The GCD of stage 1, which runs beside stage 2.
     pub first_gcd: Option<Gcd>,
     /// The iterations that this run has done, in both stages.
@@ -39,12 +41,7 @@ impl Pm1Run<'_> {
     }
 
     /// Gives false if the run has paused.
-    pub fn compute(
-        &mut self,
-        known: &[Integer],
-        speeds: &mut DeviceSpeeds,
-        lease: &mut Lease,
-    ) -> Watched<bool> {
+    pub fn compute(&mut self, speeds: &mut DeviceSpeeds, lease: &mut Lease) -> Watched<bool> {
         while standing(&self.checkpoint).is_in_stage_1() {
             if self.climb(speeds.squaring, lease)? == End::Paused {
                 return Ok(false);
@@ -58,7 +55,7 @@ impl Pm1Run<'_> {
         }
         let is_due = |now: &Standing| !now.is_computed() && !now.sifted;
         if is_due(&standing(&self.checkpoint)) {
-            let gcd = self.first_gcd.insert(Gcd::start(1, &self.checkpoint, known)?);
+            let gcd = self.first_gcd.insert(Gcd::start(1, &self.checkpoint, self.known)?);
             if self.checkpoint.exponent.get() < SLOW_GCD {
                 gcd.wait(self.site.observer)?;
             }
