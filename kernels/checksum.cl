@@ -44,7 +44,7 @@ FN void move_to_ledger(local GroupSum *sum, global Status *status, uint entry) {
   clear_sum(sum);
 }
 
-#if CHECKS && !RELAY
+#if CHECKS && !FUSED
 FN uint phase_of(uint word, uint p) { return (ulong) word * (WORDS - p % WORDS) % WORDS; }
 
 // A register's own checksum, with one thread a chain and no table. A chain's carry counts as part of

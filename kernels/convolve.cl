@@ -31,30 +31,33 @@ FN uint ring_slot(Convolution job, uint term) {
   return min(job.first + term, job.first + term - job.ring);
 }
 
-FN void three(Number *v, Number third_turn) {
-  const Number a = v[0], b = v[1], c = v[2], turned = times(sub(b, c), third_turn, 1);
+FN void three(Slice slice, Number *v, Number third_turn) {
+  const Number a = v[0], b = v[1], c = v[2], turned = times(slice, sub(b, c), third_turn, 1);
   v[0] = add(add(a, b), c);
   v[1] = add(sub(a, c), turned);
   v[2] = sub(sub(a, b), turned);
 }
 
 // Point i is turned by i * `angle` POWERths of a turn. All end up settled.
-FN void twiddle(Number *v, Table roots, int radix, uint angle) {
-  FOR(i, 8) if (i < radix) v[i] = i == 0 || radix == 3 ? settle(v[i]) : times(v[i], roots[i * angle], 1);
+FN void twiddle(Slice slice, Number *v, Table roots, int radix, uint angle) {
+  FOR(i, 8) if (i < radix)
+    v[i] = i == 0 || radix == 3 ? settle(slice, v[i]) : times(slice, v[i], roots[i * angle], 1);
 }
 
 // One butterfly of a stage that works on blocks of `block` points.
-FN void butterfly(Number *v, Table roots, int radix, int block, uint offset, bool inward) {
+FN void butterfly(Slice slice, Number *v, Table roots, int radix, int block, uint offset,
+                  bool inward) {
   const uint angle = offset * (POWER / block);
-  if (!inward) twiddle(v, roots, radix, angle);
-  if (radix == 2) dft2(v, 1);
-  if (radix == 3) three(v, roots[THIRD_TURN]);
-  if (radix == 4) dft4(v, 1);
-  if (radix == 8) dft8(v, 1);
-  if (inward) twiddle(v, roots, radix, angle);
+  if (!inward) twiddle(slice, v, roots, radix, angle);
+  if (radix == 2) dft2(slice, v, 1);
+  if (radix == 3) three(slice, v, roots[THIRD_TURN]);
+  if (radix == 4) dft4(slice, v, 1);
+  if (radix == 8) dft8(slice, v, 1);
+  if (inward) twiddle(slice, v, roots, radix, angle);
 }
 
-FN void stage(local Number *cells, Table roots, uint thread, int radix, int block, bool inward) {
+FN void stage(Slice slice, local Number *cells, Table roots, uint thread, int radix, int block,
+              bool inward) {
   if (radix == 1) return;
   const int stride = block / radix, butterflies = LENGTH / radix * LANES;
   FOR(round, 4) if (round * THREADS < butterflies) {
@@ -63,7 +66,7 @@ FN void stage(local Number *cells, Table roots, uint thread, int radix, int bloc
     if ((round + 1) * THREADS <= butterflies || id < butterflies) {
       Number v[8];
       FOR(i, 8) if (i < radix) v[i] = cells[place(first + i * stride, id % LANES)];
-      butterfly(v, roots, radix, block, offset, inward);
+      butterfly(slice, v, roots, radix, block, offset, inward);
       FOR(i, 8) if (i < radix) cells[place(first + i * stride, id % LANES)] = v[i];
     }
   }
@@ -79,35 +82,36 @@ FN uint inner_place(uint thread, int s, int i) {
 }
 
 // From a thread's outermost points to its innermost: four a's, and then four b's.
-FN void transform(Number *v, local Number *cells, Table roots, uint thread) {
-  butterfly(v, roots, 8, POWER, thread / LANES % OUTER_STRIDE, true);
+FN void transform(Slice slice, Number *v, local Number *cells, Table roots, uint thread) {
+  butterfly(slice, v, roots, 8, POWER, thread / LANES % OUTER_STRIDE, true);
   FOR(i, 8) cells[place(outer_point(thread, i), thread % LANES)] = v[i];
   sync_group();
-  stage(cells, roots, thread, THIRDS, LENGTH, true);
-  stage(cells, roots, thread, RADIX_1, OUTER_STRIDE, true);
-  stage(cells, roots, thread, RADIX_2, 4 * RADIX_2, true);
+  stage(slice, cells, roots, thread, THIRDS, LENGTH, true);
+  stage(slice, cells, roots, thread, RADIX_1, OUTER_STRIDE, true);
+  stage(slice, cells, roots, thread, RADIX_2, 4 * RADIX_2, true);
   FOR(i, 8) v[i] = cells[inner_place(thread, i / 4, i % 4)];
-  FOR(s, 2) dft4(v + 4 * s, 1);
-  FOR(i, 8) v[i] = settle(v[i]);
+  FOR(s, 2) dft4(slice, v + 4 * s, 1);
+  FOR(i, 8) v[i] = settle(slice, v[i]);
 }
 
-FN void transform_back(Number *v, local Number *cells, Table roots, uint thread) {
-  FOR(s, 2) dft4(v + 4 * s, 1);
+FN void transform_back(Slice slice, Number *v, local Number *cells, Table roots, uint thread) {
+  FOR(s, 2) dft4(slice, v + 4 * s, 1);
   FOR(i, 8) cells[inner_place(thread, i / 4, i % 4)] = v[i];
   sync_group();
-  stage(cells, roots, thread, RADIX_2, 4 * RADIX_2, false);
-  stage(cells, roots, thread, RADIX_1, OUTER_STRIDE, false);
-  stage(cells, roots, thread, THIRDS, LENGTH, false);
+  stage(slice, cells, roots, thread, RADIX_2, 4 * RADIX_2, false);
+  stage(slice, cells, roots, thread, RADIX_1, OUTER_STRIDE, false);
+  stage(slice, cells, roots, thread, THIRDS, LENGTH, false);
   FOR(i, 8) v[i] = cells[place(outer_point(thread, i), thread % LANES)];
-  butterfly(v, roots, 8, POWER, thread / LANES % OUTER_STRIDE, false);
+  butterfly(slice, v, roots, 8, POWER, thread / LANES % OUTER_STRIDE, false);
 }
 
 KERNEL void convolve(global Number *bank, Strips strips, Convolution job, Table restrict roots) {
   local Number cells[LENGTH * LANES + LENGTH / 4 * RUN];
+  const Slice slice = own_slice();
   const uint thread = get_local_id(0), task = sliced_task();
   global Number *piece =
-      bank + strip_start(strips, task / strips.pieces) + task % strips.pieces * LANES;
-  roots += slice() * ROOTS;
+      bank + strip_start(slice, strips, task / strips.pieces) + task % strips.pieces * LANES;
+  roots += slice * ROOTS;
 
   Number taps[8] = {0}, v[8] = {0};
   FOR(i, 8) {
@@ -116,23 +120,24 @@ KERNEL void convolve(global Number *bank, Strips strips, Convolution job, Table 
     if (term < job.taps) taps[i] = piece[tap * strips.cells + thread % LANES];
     if (term < job.inputs) v[i] = piece[ring_slot(job, term) * strips.cells + thread % LANES];
   }
-  transform(taps, cells, roots, thread);
+  transform(slice, taps, cells, roots, thread);
   // Sums will replace cells that other threads have read.
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  transform(v, cells, roots, thread);
+  sync_memory();
+  transform(slice, v, cells, roots, thread);
 
   const Number root = piece[(strips.slots - 1) * strips.cells + thread % RUN];
   FOR(i, 4) {
     Number pair[2] = {v[i], v[4 + i]};
     const Number other[2] = {taps[i], taps[4 + i]};
-    multiply_pair(pair, other, root);
+    multiply_pair(slice, pair, other, root);
     v[i] = pair[0], v[4 + i] = pair[1];
   }
 
-  transform_back(v, cells, roots, thread);
+  transform_back(slice, v, cells, roots, thread);
   FOR(i, 8) {
     const uint term = (LENGTH - term_of(outer_point(thread, i))) % LENGTH - job.skip;
     if (term < job.outputs)
-      piece[ring_slot(job, term) * strips.cells + thread % LANES] = times(v[i], roots[RECIPROCAL], 1);
+      piece[ring_slot(job, term) * strips.cells + thread % LANES] =
+          times(slice, v[i], roots[RECIPROCAL], 1);
   }
 }

@@ -10,10 +10,18 @@
 #define JOIN(a, b) JOIN_(a, b)
 
 FN void sync_group(void) { barrier(CLK_LOCAL_MEM_FENCE); }
+FN void sync_memory(void) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
 
-// Where a number falls into SLICES that a pass can treat apart, each task has a group for each.
-// Adjacent groups still take the rows of one tile.
-FN uint slice(void) { return (uint) get_group_id(0) / TILE % SLICES; }
+// A number falls into SLICES, each of which is transformed by itself: one for each of several
+// primes, and else just one. Operations that need a slice's constants are told which it is.
+typedef uint Slice;
+
+// As a loop, a body that holds a whole transform is more than compilers will unroll.
+#define IN_SLICE(index, body) if (index < SLICES) { const Slice slice = index % SLICES; body; }
+#define EACH_SLICE(body) IN_SLICE(0, body) IN_SLICE(1, body) IN_SLICE(2, body) IN_SLICE(3, body)
+
+// Where each task has a group for each slice, adjacent groups still take the rows of one tile.
+FN Slice own_slice(void) { return (uint) get_group_id(0) / TILE % SLICES; }
 FN uint sliced_task(void) {
   const uint group = get_group_id(0);
   return SLICES == 1 ? group : group / (TILE * SLICES) * TILE + group % TILE;
@@ -79,8 +87,8 @@ FN uint take_ticket(global uint *counter, local uint *ticket) {
 // ---- Memory
 //
 // When a number is larger than the cache, it is STREAMING: each access tells the cache how long the
-// cell should stay. In a RELAY, groups read what others write in the same launch, 16 indivisible
-// bytes at a time. A mailbox slot passes one int between groups.
+// cell should stay. Where cells are STAMPED, groups read what others write in the same launch, 16
+// indivisible bytes at a time. A mailbox slot passes one int between groups.
 
 typedef enum { BRIEF, USUAL, PINNED } Stay;
 
@@ -106,7 +114,7 @@ FN ulong policy(Stay stay) { return 0; }
 
 #endif
 
-#if RELAY && NVIDIA
+#if STAMPED && NVIDIA
 
 // Only as one 128-bit value are 16 bytes indivisible.
 FN long2 read16(global const long2 *at, Stay stay) {
@@ -152,7 +160,7 @@ FN void write16(global long2 *at, long2 x, Stay stay) {
                    "l"(x.y), "l"(policy(stay)));
 }
 
-#elif RELAY
+#elif STAMPED
 
 // Atomics have only four bytes. The second four hold the stamp, and so vouch for the others.
 FN long2 read16(global const long2 *at, Stay stay) {
@@ -198,8 +206,37 @@ FN void post(global int *slot, int value) { atomic_max(slot, value); }
 FN void nap(void) {}
 #endif
 
+// Four counters, by which groups order their other accesses. A group's accesses before a barrier
+// and a `release` come before those of another group after its `acquire` and a barrier.
+#if CAPABILITY >= 70
+FN uint4 acquire(global uint *counters) {
+  uint a, b, c, d;
+  __asm__ volatile("ld.acquire.gpu.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+                   : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
+                   : "l"(counters)
+                   : "memory");
+  return (uint4)(a, b, c, d);
+}
+
+FN void release(global uint *counter) {
+  __asm__ volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(counter) : "memory");
+}
+#else
+FN uint4 acquire(global uint *counters) {
+  const uint4 counts = (uint4)(atomic_or(counters, 0), atomic_or(counters + 1, 0),
+                               atomic_or(counters + 2, 0), atomic_or(counters + 3, 0));
+  mem_fence(CLK_GLOBAL_MEM_FENCE);
+  return counts;
+}
+
+FN void release(global uint *counter) {
+  mem_fence(CLK_GLOBAL_MEM_FENCE);
+  atomic_inc(counter);
+}
+#endif
+
 // What the host reads back. It fills a cache line. Any ledger follows it, and then the mailbox.
-typedef struct { uint worst, next_ticket, stalled, unused[29]; } Status;
+typedef struct { uint worst, next_ticket, stalled, unused[25], legs[4]; } Status;
 
 // Looks for another group's output before giving up: seconds, where it takes microseconds.
 #define PATIENCE (1u << 24)
@@ -215,6 +252,14 @@ FN bool gives_up(uint tries, global Status *status) {
 // kernel's first half alive for its second, and spills registers.
 FN uint forget(uint value, local const uint *zero) {
   return value + *(local const volatile uint *) zero;
+}
+
+// A value that all threads have alike. Told so, NVIDIA's compiler keeps it once for each warp.
+FN uint uniform(uint value) {
+#if CAPABILITY >= 70
+  __asm__ volatile("shfl.sync.idx.b32 %0, %0, 0, 31, 0xffffffff;" : "+r"(value));
+#endif
+  return value;
 }
 
 // A thread's number, for a test of its own. Where one test of it serves on both sides of a barrier,

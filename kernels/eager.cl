@@ -6,18 +6,20 @@
 
 FN Number kept(Number a) { return a; }
 
-FN Number times(Number a, Number b, int sign) { return turn(a, factor(b), sign); }
+FN Number times(Slice slice, Number a, Number b, int sign) {
+  return turn(slice, a, factor(slice, b), sign);
+}
 
 typedef Number Sum;
 
 FN Sum sum_from(Number a) { return a; }
-FN Sum sum_from_scaled(Scalar k, Number a) { return scaled(k, a); }
-FN Number total(Sum s) { return s; }
+FN Sum sum_from_scaled(Slice slice, Scalar k, Number a) { return scaled(slice, k, a); }
+FN Number total(Slice slice, Sum s) { return s; }
 
 typedef Number Correction;
 
-FN Correction correction(Number d, Number root, int quarters) {
-  const Number turned = times(d, root, 1);
+FN Correction correction(Slice slice, Number d, Number root, int quarters) {
+  const Number turned = times(slice, d, root, 1);
   return quartered(quarters == 0   ? add(d, turned)
                    : quarters == 2 ? sub(d, turned)
                                    : add_turned(d, turned, 2 - quarters));
@@ -25,4 +27,4 @@ FN Correction correction(Number d, Number root, int quarters) {
 
 #define FOLDS_WEIGHTS 0
 
-FN Number weighted(Number a, Weight weight) { return a; }
+FN Number weighted(Slice slice, Number a, Weight weight) { return a; }

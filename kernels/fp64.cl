@@ -13,8 +13,8 @@ FN Number number(double re, double im) { return (double2)(re, im); }
 // Only exact numbers grow as they are added, and need settling.
 #define MOST_UNITS 1000
 #define SLANTS_UNITS 1000
-FN Number settle(Number a) { return a; }
-FN Factor factor(Number a) { return a; }
+FN Number settle(Slice slice, Number a) { return a; }
+FN Factor factor(Slice slice, Number a) { return a; }
 
 FN Number add(Number a, Number b) { return number(a.x + b.x, a.y + b.y); }
 FN Number sub(Number a, Number b) { return number(a.x - b.x, a.y - b.y); }
@@ -26,7 +26,7 @@ FN Number add_turned(Number a, Number b, int sign) {
 }
 
 // a * exp(sign * 2 pi i / 8)
-FN Number eighth_turn(Number a, int sign) {
+FN Number eighth_turn(Slice slice, Number a, int sign) {
   const Number sum = add_turned(a, a, sign);
   return number(M_SQRT1_2 * sum.x, M_SQRT1_2 * sum.y);
 }
@@ -35,14 +35,14 @@ FN Number eighth_turn(Number a, int sign) {
 // it, and sums of such numbers are finished as they are added to a, with sign * i or with sign.
 FN Number slanted(Number a, int sign) { return add_turned(a, a, sign); }
 
-FN Number add_slanted(Number a, Number b, bool turned, int sign) {
+FN Number add_slanted(Slice slice, Number a, Number b, bool turned, int sign) {
   const double k = sign * M_SQRT1_2;
   return turned ? number(fma(-k, b.y, a.x), fma(k, b.x, a.y))
                 : number(fma(k, b.x, a.x), fma(k, b.y, a.y));
 }
 
 // a * w, or for a negative sign a * conjugate(w).
-FN Number turn(Number a, Factor w, int sign) {
+FN Number turn(Slice slice, Number a, Factor w, int sign) {
   const double im = sign > 0 ? w.y : -w.y;
   return number(fma(a.x, w.x, -a.y * im), fma(a.x, im, a.y * w.x));
 }
@@ -52,26 +52,30 @@ FN Number mul_add(Number a, Factor w, Number c) {
 }
 
 // Twists lie near 1, and are stored as their distance from it to keep their rounding error out.
-FN Number twist_by(Number root, Factor twist) { return mul_add(root, twist, root); }
+FN Number twist_by(Slice slice, Number root, Factor twist) { return mul_add(root, twist, root); }
 
 // The same for an entry that is either a root, or a twist and to remain one.
-FN Number twist_entry(Number entry, bool is_twist, Number twist) {
+FN Number twist_entry(Slice slice, Number entry, bool is_twist, Number twist) {
   return mul_add(entry, twist, is_twist ? add(entry, twist) : entry);
 }
 
-FN Number squared(Number a) { return number(fma(a.x, a.x, -a.y * a.y), (a.x + a.x) * a.y); }
+FN Number squared(Slice slice, Number a) {
+  return number(fma(a.x, a.x, -a.y * a.y), (a.x + a.x) * a.y);
+}
 
 // a^2 - c and a * b - c
-FN Number square_less(Number a, Number c) {
+FN Number square_less(Slice slice, Number a, Number c) {
   return number(fma(a.x, a.x, -fma(a.y, a.y, c.x)), fma(a.x + a.x, a.y, -c.y));
 }
-FN Number product_less(Number a, Number b, Number c) { return mul_add(a, b, number(-c.x, -c.y)); }
+FN Number product_less(Slice slice, Number a, Number b, Number c) {
+  return mul_add(a, b, number(-c.x, -c.y));
+}
 
-FN Number scaled(Scalar k, Number a) { return number(k * a.x, k * a.y); }
-FN Number add_scaled(Number a, Scalar k, Number b) {
+FN Number scaled(Slice slice, Scalar k, Number a) { return number(k * a.x, k * a.y); }
+FN Number add_scaled(Slice slice, Number a, Scalar k, Number b) {
   return number(fma(k, b.x, a.x), fma(k, b.y, a.y));
 }
-FN Number quartered(Number a) { return scaled(0.25, a); }
+FN Number quartered(Number a) { return scaled(0, 0.25, a); }
 
 // a + sign * b, where b is a sum of multiples of sines. Here those lack a factor of i.
 FN Number add_sines(Number a, Number b, int sign) { return add_turned(a, b, sign); }
@@ -126,7 +130,7 @@ FN StepWeight word_weight(Weight first, StepWeight step, bool wraps, int power) 
   return as_double((int2)(product.x, with_bits(product.y, as_int2(step).y, 0x7ff00000)));
 }
 
-FN Number weigh(Word re, Weight re_weight, Word im, Weight im_weight) {
+FN Number weigh(Slice slice, Word re, Weight re_weight, Word im, Weight im_weight) {
   return number(re * re_weight, im * im_weight);
 }
 
@@ -134,8 +138,8 @@ typedef long Coefficient;
 
 // Unweights one half of `a` and rounds it. `worst` keeps the leading bits of the largest error,
 // less its sign, which orders errors as their values do, with NaN on top.
-FN Coefficient unweigh(Number a, int imaginary, Weight weight, uint *worst) {
-  const double value = imaginary ? a.y : a.x, magic = 0x1.8p52;
+FN Coefficient unweigh(const Number *a, int imaginary, Weight weight, uint *worst) {
+  const double value = imaginary ? a->y : a->x, magic = 0x1.8p52;
   const double rounded = fma(value, weight, magic);
   const uint error = as_int2(fma(value, weight, magic - rounded)).y;
   *worst = max(*worst, error + error);

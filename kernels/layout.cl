@@ -35,31 +35,4 @@ FN void copy_if_first(global Cell *data, size_t at, uint column, uint step, int 
     store(data, spare + (i * step + to_first) / SEGMENT * COLUMN_STEP, a, PINNED);
 }
 
-// In a relay, the stamp on the cells that a task reads, and the one that it gives them.
-typedef struct { uint before, after; } Stamps;
-
-FN void store_point(global Cell *data, size_t at, Number a, uint stamp, Stay stay) {
-#if RELAY
-  a = stamped(a, stamp);
-#endif
-  store(data, at, a, stay);
-}
-
-#if RELAY
-// What the cell `at` holds once it has the stamp. `a` is what it held when last read.
-FN Number awaited(Number a, global const Cell *data, size_t at, uint stamp, global Status *status) {
-  for (uint tries = 1; stamp_difference(a, stamp) & STAMP_BITS; ++tries) {
-    if (gives_up(tries, status)) break;
-    a = load(data, at, BRIEF);
-  }
-  return unstamped(a);
-}
-#endif
-
-// Follows the name of an array that idle threads leave unset. In a loop over tasks, the compiler
-// would keep the registers of such an array for the next round.
-#if RESIDENT
-#define FRESH = {0}
-#else
-#define FRESH
-#endif
+FN size_t slice_start(Slice slice) { return slice * (size_t) CELLS; }

@@ -16,12 +16,12 @@ FN Number number(long big_re, long big_im, uint small_re, uint small_im) {
 
 FN Number both(Gauss61 big, Gauss31 small) { return number(big.re, big.im, small.re, small.im); }
 
-FN Number settle(Number a) {
+FN Number settle(Slice slice, Number a) {
   return both(gauss61(settle61(a.big.re), settle61(a.big.im)), a.small);
 }
 
 // Takes a settled number.
-FN Factor factor(Number a) {
+FN Factor factor(Slice slice, Number a) {
   const Factor w = {{limbs61(a.big.re), limbs61(a.big.im)}, {2 * a.small.re, 2 * a.small.im}};
   return w;
 }
@@ -47,47 +47,49 @@ FN Number add_turned(Number a, Number b, int sign) {
 }
 
 // Takes at most three units, and settles. In both fields 1 / sqrt 2 is a power of two.
-FN Number eighth_turn(Number a, int sign) {
+FN Number eighth_turn(Slice slice, Number a, int sign) {
   const Number sum = add_turned(a, a, sign);
   return number(over_root_two61(sum.big.re), over_root_two61(sum.big.im),
                 rotate31(sum.small.re, 15), rotate31(sum.small.im, 15));
 }
 
-FN Number slanted(Number a, int sign) { return eighth_turn(a, sign); }
+FN Number slanted(Number a, int sign) { return eighth_turn(0, a, sign); }
 
-FN Number add_slanted(Number a, Number b, bool turned, int sign) {
+FN Number add_slanted(Slice slice, Number a, Number b, bool turned, int sign) {
   return turned ? add_turned(a, b, sign) : sign > 0 ? add(a, b) : sub(a, b);
 }
 
-FN Number turn(Number a, Factor w, int sign) {
+FN Number turn(Slice slice, Number a, Factor w, int sign) {
   return both(turn61(a.big, w.big, sign), turn31(a.small, w.twice_small, sign));
 }
 
-FN Number twist_by(Number root, Factor twist) { return turn(root, twist, 1); }
-FN Number twist_entry(Number entry, bool is_twist, Number twist) {
-  return turn(entry, factor(twist), 1);
+FN Number twist_by(Slice slice, Number root, Factor twist) { return turn(slice, root, twist, 1); }
+FN Number twist_entry(Slice slice, Number entry, bool is_twist, Number twist) {
+  return turn(slice, entry, factor(slice, twist), 1);
 }
 
-FN Number square_less(Number a, Number c) {
+FN Number square_less(Slice slice, Number a, Number c) {
   const Gauss31 small = squared31(a.small);
   return both(square_less61(a.big, c.big),
               gauss31(sub31(small.re, c.small.re), sub31(small.im, c.small.im)));
 }
 
-FN Number squared(Number a) {
-  return both(square_less61(settle(a).big, gauss61(0, 0)), squared31(a.small));
+FN Number squared(Slice slice, Number a) {
+  return both(square_less61(settle(slice, a).big, gauss61(0, 0)), squared31(a.small));
 }
-FN Number product_less(Number a, Number b, Number c) {
-  return settle(sub(turn(a, factor(b), 1), c));
+FN Number product_less(Slice slice, Number a, Number b, Number c) {
+  return settle(slice, sub(turn(slice, a, factor(slice, b), 1), c));
 }
 
-FN Number scaled(Scalar k, Number a) {
+FN Number scaled(Slice slice, Scalar k, Number a) {
   return number(product61(operand61(a.big.re), limbs61(k.big), 0),
                 product61(operand61(a.big.im), limbs61(k.big), 0),
                 product31(a.small.re, 2 * k.small), product31(a.small.im, 2 * k.small));
 }
 
-FN Number add_scaled(Number a, Scalar k, Number b) { return add(a, scaled(k, b)); }
+FN Number add_scaled(Slice slice, Number a, Scalar k, Number b) {
+  return add(a, scaled(slice, k, b));
+}
 
 FN Number quartered(Number a) {
   return number(quartered61(a.big.re), quartered61(a.big.im), rotate31(a.small.re, 29),
@@ -153,7 +155,7 @@ FN uint weigh31(Word word, Weight weight) {
   return rotate31(add31((uint) positive & M31, (uint) (positive >> 31)), weight.small);
 }
 
-FN Number weigh(Word re, Weight re_weight, Word im, Weight im_weight) {
+FN Number weigh(Slice slice, Word re, Weight re_weight, Word im, Weight im_weight) {
   return number(weigh61(re, re_weight), weigh61(im, im_weight), weigh31(re, re_weight),
                 weigh31(im, im_weight));
 }
@@ -163,9 +165,9 @@ typedef struct { long low; int high; } Coefficient;
 
 // Joins the residues as big + q * (2^61 - 1), where q = 2 * (big - small) modulo 2^31 - 1. `worst`
 // keeps the largest |q|, which is 2^30 where a coefficient no longer fits.
-FN Coefficient unweigh(Number a, int imaginary, Weight weight, uint *worst) {
-  const long big = rotate61(imaginary ? a.big.im : a.big.re, weight.big);
-  const uint small = rotate31(imaginary ? a.small.im : a.small.re, weight.small);
+FN Coefficient unweigh(const Number *a, int imaginary, Weight weight, uint *worst) {
+  const long big = rotate61(imaginary ? a->big.im : a->big.re, weight.big);
+  const uint small = rotate31(imaginary ? a->small.im : a->small.re, weight.small);
   const uint difference = sub31(from_long31(big), small);
   const uint twice = add31(difference, difference);
   const int q = (int) (twice > M31 / 2 ? twice - M31 : twice);

@@ -23,43 +23,46 @@ FN void load_pieces(Number *v, global const Cell *data, Start start) {
 
 // `twists` has [row][i][slice], each row's followed by their inverses if those are not their
 // conjugates.
-FN void twist_pieces(Number *v, global const Number *twists, uint row, int sign) {
+FN void twist_pieces(Slice slice, Number *v, global const Number *twists, uint row, int sign) {
   twists += (row * (1 + OWN_INVERSES) + (sign < 0) * OWN_INVERSES) * MIDDLE * SLICES;
-  FOR(i, MIDDLE) v[i] = i == 0 ? settle(v[i]) : times(v[i], twists[i * SLICES], sign);
+  FOR(i, MIDDLE) v[i] = i == 0 ? settle(slice, v[i]) : times(slice, v[i], twists[i * SLICES], sign);
 }
 
-FN void cut_and_store(Number *v, global Cell *data, global const Number *twists, Start start,
-                      uint stamp) {
-  twist_pieces(v, twists, start.row, 1);
-  JOIN(dft, MIDDLE)(v, 1);
+FN void cut_and_store(Slice slice, Number *v, global Cell *data, global const Number *twists,
+                      Start start, uint stamp) {
+  twist_pieces(slice, v, twists, start.row, 1);
+  JOIN(dft, MIDDLE)(slice, v, 1);
   FOR(i, MIDDLE) store_point(data, piece_cell(start, i), v[i], stamp, BRIEF);
 }
 
-FN void join_and_store(Number *v, global Cell *data, global const Number *twists, Start start) {
-  JOIN(dft, MIDDLE)(v, -1);
-  twist_pieces(v, twists, start.row, -1);
+FN void join_and_store(Slice slice, Number *v, global Cell *data, global const Number *twists,
+                       Start start) {
+  JOIN(dft, MIDDLE)(slice, v, -1);
+  twist_pieces(slice, v, twists, start.row, -1);
   FOR(i, MIDDLE) store(data, piece_cell(start, i), v[i], BRIEF);
   FOR(i, MIDDLE) copy_if_first(data, start.at, start.column, PIECE_COLUMNS, i, v[i]);
 }
 
-#if !RELAY
+#if !FUSED
 FN Start own_start(void) { return start_of(sliced_task() * GROUP_THREADS + get_local_id(0)); }
 
 KERNEL void cut(global Cell *data, global const Number *restrict twists) {
   const Start start = own_start();
   if (start.row >= ROWS) return;
-  data += slice() * (size_t) CELLS;
+  const Slice slice = own_slice();
+  data += slice_start(slice);
   Number v[MIDDLE];
   load_pieces(v, data, start);
-  cut_and_store(v, data, twists + slice(), start, 0);
+  cut_and_store(slice, v, data, twists + slice, start, 0);
 }
 
 KERNEL void join(global Cell *data, global const Number *restrict twists) {
   const Start start = own_start();
   if (start.row >= ROWS) return;
-  data += slice() * (size_t) CELLS;
+  const Slice slice = own_slice();
+  data += slice_start(slice);
   Number v[MIDDLE];
   load_pieces(v, data, start);
-  join_and_store(v, data, twists + slice(), start);
+  join_and_store(slice, v, data, twists + slice, start);
 }
 #endif

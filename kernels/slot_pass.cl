@@ -4,9 +4,9 @@
 #define NO_SLOT 0xffffffffu
 
 // The unit's i-th root, which is i / INNER_RADIX of a turn from its first.
-FN Number root_at(Number first_root, int i) {
+FN Number root_at(Slice slice, Number first_root, int i) {
   const int quarters = 4 * i / INNER_RADIX;
-  const Number root = root_in_quarter(first_root, i), zero[1] = {0};
+  const Number root = root_in_quarter(slice, first_root, i), zero[1] = {0};
   return quarters == 0   ? root
          : quarters == 2 ? sub(zero[0], root)
                          : add_turned(zero[0], root, 2 - quarters);
@@ -22,36 +22,37 @@ KERNEL void slot_pass(global Cell *data, uint from, uint by, uint to, Strips str
                       Table restrict tables, global Number *bank_0, global Number *bank_1,
                       global Number *bank_2, global Number *bank_3) {
   local Shared shared;
+  const Slice slice = own_slice();
   const uint group = sliced_task(), thread = get_local_id(0), bank = group / strips.tasks;
   global Number *strip = (bank == 0 ? bank_0 : bank == 1 ? bank_1 : bank == 2 ? bank_2 : bank_3) +
-                         strip_start(strips, group % strips.tasks);
-  data += slice() * (size_t) CELLS;
-  Table roots = slice_table(tables), twist = roots + twist_start(group);
+                         strip_start(slice, strips, group % strips.tasks);
+  Table roots = slice_table(slice, tables), twist = roots + twist_start(group);
 
   Number v[POINTS];
-  if (from == NO_SLOT) load_points(v, data, group, thread);
+  if (from == NO_SLOT) load_points(slice, v, data, group, thread);
   else if (computes_unit(thread))
     FOR(i, INNER_RADIX) load_pair(v + 2 * i, strip + from * strips.cells, thread, i);
-  share_twiddles(&shared, thread, roots, twist);
+  share_twiddles(slice, &shared, thread, roots, twist);
   // The row may replace cells that other threads have just read.
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  sync_memory();
   Twiddles twiddles;
-  if (from == NO_SLOT) inward(v, &twiddles, &shared, thread, 1);
+  if (from == NO_SLOT) inward(slice, v, &twiddles, &shared, thread, 1);
 
   if (computes_unit(thread)) {
-    if (from == NO_SLOT) FOR(i, UNIT) v[i] = settle(v[i]);
-    else if (KEEPS_TWIDDLES) find_twiddles(&twiddles, &shared, thread);
-    const Number first_root = inner_twiddle(&shared, thread, 1);
-    if (to == strips.slots - 1) FOR(i, INNER_RADIX) v[2 * i] = settle(root_at(first_root, i));
+    if (from == NO_SLOT) FOR(i, UNIT) v[i] = settle(slice, v[i]);
+    else if (KEEPS_TWIDDLES) find_twiddles(slice, &twiddles, &shared, thread);
+    const Number first_root = inner_twiddle(slice, &shared, thread, 1);
+    if (to == strips.slots - 1) FOR(i, INNER_RADIX)
+      v[2 * i] = settle(slice, root_at(slice, first_root, i));
     if (to != NO_SLOT && holds_unit(thread))
       FOR(i, UNIT) strip[to * strips.cells + slot_cell(i / 2 * UNITS + thread, i % 2)] = v[i];
     if (by != NO_SLOT) FOR(i, INNER_RADIX) {
       Number other[2];
       load_pair(other, strip + by * strips.cells, thread, i);
-      multiply_pair(v + 2 * i, other, root_at(first_root, i));
+      multiply_pair(slice, v + 2 * i, other, root_at(slice, first_root, i));
     }
   }
   if (to != NO_SLOT) return;
-  const Stamps none = {0, 0};
-  finish_row(v, &twiddles, data, roots, twist, &shared, group, thread, none);
+  const Baton none = {0};
+  finish_row(slice, v, &twiddles, data, roots, twist, &shared, group, thread, none);
 }

@@ -14,13 +14,13 @@ FN uint slot_cell(uint position, int s) { return position / RUN * LANES + s * RU
 // `slots` holds each position's root, in the place of a.
 typedef struct { uint slots, cells, tasks, pieces; } Strips;
 
-FN size_t strip_start(Strips strips, uint task) {
-  return (size_t) (task * SLICES + slice()) * strips.slots * strips.cells;
+FN size_t strip_start(Slice slice, Strips strips, uint task) {
+  return (size_t) (task * SLICES + slice) * strips.slots * strips.cells;
 }
 
 // The pair `v` times the pair `other`. All are straight from `settle`.
-FN void multiply_pair(Number *v, const Number *other, Number root) {
-  const Number d = times(sub(v[0], v[1]), settle(sub(other[0], other[1])), 1);
-  const Correction q = correction(d, root, 0);
-  FOR(s, 2) v[s] = product_less(v[s], other[s], q);
+FN void multiply_pair(Slice slice, Number *v, const Number *other, Number root) {
+  const Number d = times(slice, sub(v[0], v[1]), settle(slice, sub(other[0], other[1])), 1);
+  const Correction q = correction(slice, d, root, 0);
+  FOR(s, 2) v[s] = product_less(slice, v[s], other[s], q);
 }

@@ -20,9 +20,9 @@ FN void middle_task(global Cell *data, global const Number *twists, uint tile, u
   EACH_ROUND {
     if (joins) {
       FOR(i, MIDDLE) v[round][i] = awaited(v[round][i], data, piece_cell(START, i), SQUARED, status);
-      join_and_store(v[round], data, twists, START);
+      join_and_store(0, v[round], data, twists, START);
     } else {
-      cut_and_store(v[round], data, twists, START, CUT);
+      cut_and_store(0, v[round], data, twists, START, CUT);
     }
   }
 }
@@ -37,8 +37,8 @@ KERNEL void sweep(global Cell *data, Table restrict table, Table restrict middle
   const uint tile = ticket / STEP_TASKS - (squares ? SQUARE_LAG : joins ? JOIN_LAG : 0);
   if (tile >= ROWS / TILE) return;
   if (squares) {
-    const Stamps stamps = {CUT, SQUARED};
-    square_row(data, data, SQUARE, table, &shared, tile * SQUARE_TASKS + task, thread, stamps,
+    const Baton baton = {CUT, SQUARED};
+    square_row(0, data, data, SQUARE, table, &shared, tile * SQUARE_TASKS + task, thread, baton,
                status);
   } else {
     middle_task(data, middle_twists, tile, (task - SQUARE_TASKS) % MIDDLE_TASKS, thread, joins,

@@ -72,10 +72,10 @@ FN uint block_of(int stage, int round, uint thread) {
   return butterfly_of(stage, has_teams(stage) ? 0 : round, thread) / stride(stage);
 }
 
-FN void butterfly(Number *v, int stage, int sign) {
-  if (stage == 0) JOIN(dft, RADIX_0)(v, sign);
-  else if (stage == 1) JOIN(dft, RADIX_1)(v, sign);
-  else JOIN(dft, RADIX_2)(v, sign);
+FN void butterfly(Slice slice, Number *v, int stage, int sign) {
+  if (stage == 0) JOIN(dft, RADIX_0)(slice, v, sign);
+  else if (stage == 1) JOIN(dft, RADIX_1)(slice, v, sign);
+  else JOIN(dft, RADIX_2)(slice, v, sign);
 }
 
 // A unit's number has the earlier stages' digits in the opposite order to its frequency.
@@ -98,8 +98,8 @@ FN uint unit_of(uint frequency) {
 // own twiddles, too many to keep, so each of those is the product of a coarse root, [i][last digit
 // of the unit], and a fine twist, [other digits][i].
 //
-// A pass's table begins with its `roots`, in that layout. A group's `twist` has [i] for each stage
-// in turn.
+// A pass's table has `roots` for each slice, in that layout. A group's `twist` has [i] for each
+// stage in turn.
 
 #define LAST_OUTER_RADIX (STAGES == 2 ? RADIX_0 : STAGES == 3 ? RADIX_1 : RADIX_2)
 #define FIRST_FINE (RADIX_0 + (STAGES > 2 ? RADIX_0 * RADIX_1 : 0) + (STAGES > 3 ? UNITS : 0))
@@ -121,10 +121,27 @@ typedef union { Bits whole; Part part[PARTS]; } Parts;
 // of it follows the last.
 #define PLACES (UNITS * (UNIT + 1))
 
+// A group of the square pass has one slice, and a group of the carry pass has them all in turn.
+#define HELD_SLICES (TWISTED ? 1 : SLICES)
+
+// One slice's twiddles are made ready to multiply by. Several slices' would crowd local memory, and
+// take as long to read as they save.
+#if HELD_SLICES == 1
+typedef Factor Twiddle;
+FN Twiddle as_twiddle(Slice slice, Number w) { return factor(slice, w); }
+FN Number turned_by(Slice slice, Number a, Twiddle w, int sign) { return turn(slice, a, w, sign); }
+FN Number twisted_by(Slice slice, Number root, Twiddle w) { return twist_by(slice, root, w); }
+#else
+typedef Number Twiddle;
+FN Twiddle as_twiddle(Slice slice, Number w) { return w; }
+FN Number turned_by(Slice slice, Number a, Twiddle w, int sign) { return times(slice, a, w, sign); }
+FN Number twisted_by(Slice slice, Number root, Twiddle w) { return times(slice, root, w, 1); }
+#endif
+
 typedef struct {
   Part parts[PLACES + UNIT];
-  Factor twiddles[FIRST_COARSE] __attribute__((aligned(16)));
-  Number coarse[ROOTS - FIRST_COARSE];
+  Twiddle twiddles[HELD_SLICES][FIRST_COARSE] __attribute__((aligned(16)));
+  Number coarse[HELD_SLICES][ROOTS - FIRST_COARSE];
   uint zero;
 } Shared;
 
@@ -138,32 +155,34 @@ FN uint twist_index(uint root) {
   return root >= RADIX_0 ? RADIX_0 + (root - RADIX_0) % RADIX_1 : root;
 }
 
-// A barrier must follow.
-FN void share_twiddles(local Shared *shared, uint thread, Table roots, Table twist) {
+// For each slice that the group holds, from `slice` on. A barrier must follow.
+FN void share_twiddles(Slice slice, local Shared *shared, uint thread, Table roots, Table twist) {
   enum { PER_THREAD = (ROOTS + THREADS - 1) / THREADS };
-  Number w[PER_THREAD], t[PER_THREAD];
+  Number w[HELD_SLICES][PER_THREAD], t[PER_THREAD];
   FOR(i, PER_THREAD) {
     const uint at = min(i * THREADS + thread, (uint) ROOTS - 1);
-    w[i] = roots[at];
+    FOR(held, HELD_SLICES) w[held][i] = roots[held * ROOTS + at];
     if (TWISTED) t[i] = twist[twist_index(at)];
   }
-  FOR(i, PER_THREAD) {
+  FOR(i, PER_THREAD) FOR(held, HELD_SLICES) {
     const uint at = i * THREADS + thread;
     // Given `w[i] = ... ? t[i] : ...`, NVIDIA's driver 580 can zero a part of the next w.
     if (TWISTED && at < RADIX_0)
-      shared->twiddles[at] = factor(t[i]);
+      shared->twiddles[held][at] = as_twiddle(slice, t[i]);
     else if (at < FIRST_COARSE)
-      shared->twiddles[at] = factor(TWISTED ? twist_entry(w[i], at >= FIRST_FINE, t[i]) : w[i]);
+      shared->twiddles[held][at] = as_twiddle(
+          slice, TWISTED ? twist_entry(slice, w[held][i], at >= FIRST_FINE, t[i]) : w[held][i]);
     else if (at < ROOTS)
-      shared->coarse[at - FIRST_COARSE] = w[i];
+      shared->coarse[held][at - FIRST_COARSE] = w[held][i];
   }
   if (thread == 0) shared->zero = 0;
 }
 
-FN Number inner_twiddle(local const Shared *shared, uint thread, int i) {
+FN Number inner_twiddle(Slice slice, local const Shared *shared, uint thread, int i) {
   const uint unit = butterfly_of(INNER, 0, thread);
-  return twist_by(shared->coarse[i * LAST_OUTER_RADIX + unit % LAST_OUTER_RADIX],
-                  shared->twiddles[FIRST_FINE + unit / LAST_OUTER_RADIX * INNER_RADIX + i]);
+  const uint held = slice % HELD_SLICES;
+  return twisted_by(slice, shared->coarse[held][i * LAST_OUTER_RADIX + unit % LAST_OUTER_RADIX],
+                    shared->twiddles[held][FIRST_FINE + unit / LAST_OUTER_RADIX * INNER_RADIX + i]);
 }
 
 // ---- Stages
@@ -214,9 +233,11 @@ FN void sync_exchange(int stage) {
 
 // Passes all numbers between adjacent stages. A thread writes the very places that it read in the
 // exchange before, so no barrier is needed between two exchanges.
-FN void exchange(Number *v, local Shared *shared, uint thread, int from, int to) {
+FN void exchange(Slice slice, Number *v, local Shared *shared, uint thread, int from, int to) {
   Parts u[POINTS];
   FOR(i, POINTS) u[i].whole = AS(Bits, v[i]);
+  // Others may still be reading the slice before.
+  if (slice % HELD_SLICES > 0 && (from == 0 || from == INNER)) sync_group();
 #define PASS(part) \
   if (part < PARTS) { \
     if (part > 0) sync_exchange(from < to ? from : to); \
@@ -229,12 +250,12 @@ FN void exchange(Number *v, local Shared *shared, uint thread, int from, int to)
   FOR(i, POINTS) v[i] = AS(Number, u[i].whole);
 }
 
-FN void twiddle(Number *v, local const Shared *shared, int stage, uint block, int first,
-                int sign) {
+FN void twiddle(Slice slice, Number *v, local const Shared *shared, int stage, uint block,
+                int first, int sign) {
   const uint at = stage == 0 ? 0 : first_root(stage) + block * radix(stage);
-  if (first > 0) v[0] = settle(v[0]);
-  FOR(i, MOST_POINTS)
-    if (i >= first && i < radix(stage)) v[i] = turn(v[i], shared->twiddles[at + i], sign);
+  if (first > 0) v[0] = settle(slice, v[0]);
+  FOR(i, MOST_POINTS) if (i >= first && i < radix(stage))
+    v[i] = turned_by(slice, v[i], shared->twiddles[slice % HELD_SLICES][at + i], sign);
 }
 
 // Whether the twiddle of a butterfly's first point is other than 1.
@@ -244,36 +265,41 @@ FN void mirror(Number *v, int stage) {
   if (MIRRORED == 1 && stage == 1) FOR(i, RADIX_1 / 2) v[RADIX_1 / 2 + i] = conjugate(v[RADIX_1 / 2 + i]);
 }
 
-FN void round_inward(Number *v, local Shared *shared, uint thread, int stage, int round, int sign) {
+FN void round_inward(Slice slice, Number *v, local Shared *shared, uint thread, int stage,
+                     int round, int sign) {
   if (!computes(stage, round, thread)) return;
   v += round * radix(stage);
   mirror(v, stage);
   if (TWISTED || stage > 0)
-    twiddle(v, shared, stage, block_of(stage, round, thread), !lifts(stage), sign);
-  butterfly(v, stage, sign);
+    twiddle(slice, v, shared, stage, block_of(stage, round, thread), !lifts(stage), sign);
+  butterfly(slice, v, stage, sign);
 }
 
-FN void round_outward(Number *v, local Shared *shared, uint thread, int stage, int round, int sign) {
+FN void round_outward(Slice slice, Number *v, local Shared *shared, uint thread, int stage,
+                      int round, int sign) {
   if (!computes(stage, round, thread)) return;
   v += round * radix(stage);
-  butterfly(v, stage, sign);
+  butterfly(slice, v, stage, sign);
   // Weights cannot divide exact numbers by the length's odd part, so the last twiddles do.
   const int first = lifts(stage) || (OWN_INVERSES && stage == 0) ? 0 : 1;
-  if (TWISTED || stage > 0) twiddle(v, shared, stage, block_of(stage, round, thread), first, sign);
+  if (TWISTED || stage > 0)
+    twiddle(slice, v, shared, stage, block_of(stage, round, thread), first, sign);
   mirror(v, stage);
 }
 
 // With the first round in it too, the loop can be more than clang will unroll.
-FN void outer_stage_inward(Number *v, local Shared *shared, uint thread, int stage, int sign) {
-  round_inward(v, shared, thread, stage, 0, sign);
-  FOR(round, ROUNDS - 1) round_inward(v, shared, thread, stage, round + 1, sign);
-  exchange(v, shared, thread, stage, stage + 1);
+FN void outer_stage_inward(Slice slice, Number *v, local Shared *shared, uint thread, int stage,
+                           int sign) {
+  round_inward(slice, v, shared, thread, stage, 0, sign);
+  FOR(round, ROUNDS - 1) round_inward(slice, v, shared, thread, stage, round + 1, sign);
+  exchange(slice, v, shared, thread, stage, stage + 1);
 }
 
-FN void outer_stage_outward(Number *v, local Shared *shared, uint thread, int stage, int sign) {
-  exchange(v, shared, thread, stage + 1, stage);
-  round_outward(v, shared, thread, stage, 0, sign);
-  FOR(round, ROUNDS - 1) round_outward(v, shared, thread, stage, round + 1, sign);
+FN void outer_stage_outward(Slice slice, Number *v, local Shared *shared, uint thread, int stage,
+                            int sign) {
+  exchange(slice, v, shared, thread, stage + 1, stage);
+  round_outward(slice, v, shared, thread, stage, 0, sign);
+  FOR(round, ROUNDS - 1) round_outward(slice, v, shared, thread, stage, round + 1, sign);
 }
 
 // A unit's twiddles. Where products cost more than registers, a kernel KEEPS_TWIDDLES for its
@@ -282,25 +308,25 @@ FN void outer_stage_outward(Number *v, local Shared *shared, uint thread, int st
 
 typedef struct { Number of[INNER_RADIX]; Weight weight; } Twiddles;
 
-FN void find_twiddles(Twiddles *twiddles, local const Shared *shared, uint thread) {
-  FOR(i, INNER_RADIX) if (i > 0) twiddles->of[i] = inner_twiddle(shared, thread, i);
+FN void find_twiddles(Slice slice, Twiddles *twiddles, local const Shared *shared, uint thread) {
+  FOR(i, INNER_RADIX) if (i > 0) twiddles->of[i] = inner_twiddle(slice, shared, thread, i);
 }
 
 // In the carry pass, a number type that FOLDS_WEIGHTS has the twiddles weight the unit as well.
-FN void twiddle_unit(Number *v, const Twiddles *twiddles, int sign) {
+FN void twiddle_unit(Slice slice, Number *v, const Twiddles *twiddles, int sign) {
   const bool weights = FOLDS_WEIGHTS > TWISTED;
-  FOR(i, 2) v[i] = weights ? weighted(v[i], twiddles->weight) : settle(v[i]);
+  FOR(i, 2) v[i] = weights ? weighted(slice, v[i], twiddles->weight) : settle(slice, v[i]);
   FOR(i, UNIT) if (i >= 2) {
     const Number w = twiddles->of[i / 2];
-    v[i] = times(v[i], weights ? weighted(w, twiddles->weight) : w, sign);
+    v[i] = times(slice, v[i], weights ? weighted(slice, w, twiddles->weight) : w, sign);
   }
 }
 
-FN void inner_butterflies(Number *v, int sign) {
+FN void inner_butterflies(Slice slice, Number *v, int sign) {
   FOR(s, 2) {
     Number points[INNER_RADIX];
     FOR(i, INNER_RADIX) points[i] = v[2 * i + s];
-    JOIN(dft, INNER_RADIX)(points, sign);
+    JOIN(dft, INNER_RADIX)(slice, points, sign);
     FOR(i, INNER_RADIX) v[2 * i + s] = points[i];
   }
 }
@@ -308,47 +334,50 @@ FN void inner_butterflies(Number *v, int sign) {
 FN bool holds_unit(uint thread) { return is_busy(INNER, 0, thread); }
 FN bool computes_unit(uint thread) { return computes(INNER, 0, thread); }
 
-FN void inward(Number *v, Twiddles *twiddles, local Shared *shared, uint thread, int sign) {
-  outer_stage_inward(v, shared, thread, 0, sign);
-  if (STAGES > 2) outer_stage_inward(v, shared, thread, 1, sign);
-  if (STAGES > 3) outer_stage_inward(v, shared, thread, 2, sign);
+FN void inward(Slice slice, Number *v, Twiddles *twiddles, local Shared *shared, uint thread,
+               int sign) {
+  outer_stage_inward(slice, v, shared, thread, 0, sign);
+  if (STAGES > 2) outer_stage_inward(slice, v, shared, thread, 1, sign);
+  if (STAGES > 3) outer_stage_inward(slice, v, shared, thread, 2, sign);
   if (computes_unit(thread)) {
-    find_twiddles(twiddles, shared, thread);
-    twiddle_unit(v, twiddles, sign);
-    inner_butterflies(v, sign);
+    find_twiddles(slice, twiddles, shared, thread);
+    twiddle_unit(slice, v, twiddles, sign);
+    inner_butterflies(slice, v, sign);
   }
 }
 
-FN void outward(Number *v, Twiddles *twiddles, local Shared *shared, uint thread, int sign) {
+FN void outward(Slice slice, Number *v, Twiddles *twiddles, local Shared *shared, uint thread,
+                int sign) {
   if (computes_unit(thread)) {
-    inner_butterflies(v, sign);
-    if (!KEEPS_TWIDDLES) find_twiddles(twiddles, shared, thread);
-    twiddle_unit(v, twiddles, sign);
+    inner_butterflies(slice, v, sign);
+    if (!KEEPS_TWIDDLES) find_twiddles(slice, twiddles, shared, thread);
+    twiddle_unit(slice, v, twiddles, sign);
   }
-  if (STAGES > 3) outer_stage_outward(v, shared, thread, 2, sign);
-  if (STAGES > 2) outer_stage_outward(v, shared, thread, 1, sign);
-  outer_stage_outward(v, shared, thread, 0, sign);
+  if (STAGES > 3) outer_stage_outward(slice, v, shared, thread, 2, sign);
+  if (STAGES > 2) outer_stage_outward(slice, v, shared, thread, 1, sign);
+  outer_stage_outward(slice, v, shared, thread, 0, sign);
 }
 
 // ---- Moving points
 
 // Each pass says where point i of a thread's outermost butterflies lies, and how long it should stay
 // in the cache. Separate launches pin what the next will read first. A relay starts on the next pass
-// early, and pins the first PINNED_ROWS throughout, so that those never go to memory.
+// early. With stamps it pins the first PINNED_ROWS throughout, so that those never go to memory. A
+// counting relay gains nothing by pinning.
 FN size_t outer_cell(uint task, uint thread, int i);
 FN Stay outer_stay(uint task, int i, bool writes);
 
 FN bool holds_point(uint thread, int i) { return is_busy(0, i / RADIX_0, thread); }
 
-FN void load_points(Number *v, global const Cell *data, uint task, uint thread) {
+FN void load_points(Slice slice, Number *v, global const Cell *data, uint task, uint thread) {
   FOR(i, POINTS) if (holds_point(thread, i))
-    v[i] = load(data, outer_cell(task, thread, i), outer_stay(task, i, false));
+    v[i] = load(data + slice_start(slice), outer_cell(task, thread, i), outer_stay(task, i, false));
 }
 
-// In a relay, loads points again until all have the stamp, and then takes it off.
+// Where cells are stamped, loads points again until all have the stamp, and then takes it off.
 FN void await_points(Number *v, global const Cell *data, uint task, uint thread, uint stamp,
                      global Status *status) {
-#if RELAY
+#if STAMPED
   for (uint tries = 1;; ++tries) {
     uint differences = 0;
     FOR(i, POINTS) if (holds_point(thread, i)) differences |= stamp_difference(v[i], stamp);

@@ -60,7 +60,7 @@ FN Step step_from(Place a, Step b) {
 
 FN ulong first_bit(uint word, uint p) { return ((ulong) word * p + WORDS - 1) / WORDS; }
 
-#if !RELAY
+#if !FUSED
 // One thread a chain. `sum` is neither `a` nor `b`.
 KERNEL void add_registers(global Chain *sum, global const Chain *a, global const Chain *b, uint p) {
   const uint index = get_global_id(0);

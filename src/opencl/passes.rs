@@ -228,7 +228,7 @@ impl RelayPass {
     ) -> Result<()> {
         let mut packed = [u32::MAX; MOST_ITERATIONS as usize];
         for (index, step) in steps.iter().enumerate() {
-            packed[index] = step.minus.map_or(u32::MAX, |(word, bit)| 32 * word + bit);
+            packed[index] = step.minus.map_or(u32::MAX, |(word, bit)| 64 * word + bit);
         }
         let count = steps.len() as u32;
         let groups = self.groups[0] + self.groups[1] * count;
@@ -264,11 +264,13 @@ pub fn prepare(
         };
         let (carry, square) = (start(Pass::Carry), start(Pass::Square));
         let middle = (plan.middle > 1).then(|| start(Pass::Middle));
-        let tasks = plan.live_rows().div_ceil(plan.abreast()) + plan.columns() + variant.segments;
+        let tasks = plan.row_tasks() + plan.columns() + variant.segments;
         let (relay, sweep) = match variant.relay {
             None => (None, None),
             Some(Relay::Resident(groups)) => (Some(([groups, 0], start(Pass::Relay))), None),
-            Some(Relay::OneTaskEach) => (Some(([0, tasks], start(Pass::Relay))), None),
+            Some(Relay::OneTaskEach | Relay::Counting { .. }) => {
+                (Some(([0, tasks], start(Pass::Relay))), None)
+            }
             Some(Relay::Sweep([_, lag])) => {
                 let groups = (plan.rows() / plan.tile() + lag) * plan.step_tasks();
                 (None, Some((groups, start(Pass::Sweep))))

@@ -14,12 +14,13 @@ use crate::plan::{ARITHMETICS, Constants, Convolver, LOW_BITS, Plan, Relay, Shap
 const MIDDLE_THREADS: u32 = 128;
 
 const DEVICE: &str = kernel_files!("device.cl");
-const COMMON: &str = kernel_files!("butterflies.cl", "layout.cl");
+const COMMON: &str = kernel_files!("butterflies.cl", "layout.cl", "baton.cl");
 const TRANSFORM: &str = kernel_files!("transform.cl");
 const SQUARE: &str = kernel_files!("square.cl");
-const CARRY: &str = kernel_files!("words.cl", "checksum.cl", "carry.cl");
+const CARRY: &str = kernel_files!("words.cl", "checksum.cl", "chains.cl", "mailbox.cl", "carry.cl");
 const MIDDLE: &str = kernel_files!("middle.cl");
-const RELAY: &str = kernel_files!("relay.cl");
+const STAMPED_RELAY: &str = kernel_files!("relay.cl", "relay_stamped.cl");
+const COUNTING_RELAY: &str = kernel_files!("relay.cl", "relay_counting.cl");
 const SWEEP: &str = kernel_files!("sweep.cl");
 const SLOT_PASS: &str = kernel_files!("slots.cl", "slot_pass.cl");
 const CONVOLVE: &str = kernel_files!("butterflies.cl", "slots.cl", "convolve.cl");
@@ -119,7 +120,8 @@ impl Defines {
 
 /// Changes whenever a kernel of the transform does.
 pub fn kernels_digest() -> String {
-    let files = [DEVICE, COMMON, TRANSFORM, SQUARE, CARRY, MIDDLE, RELAY, SWEEP].concat();
+    let relays = [STAMPED_RELAY, COUNTING_RELAY, SWEEP].concat();
+    let files = [DEVICE, COMMON, TRANSFORM, SQUARE, CARRY, MIDDLE, &relays].concat();
     let number_types = ARITHMETICS.map(|arithmetic| arithmetic.kernels).concat();
     hex::encode(&Sha256::digest(files + &number_types)[..8])
 }
@@ -175,7 +177,7 @@ pub fn convolve(plan: &Plan, variant: Variant, convolver: Convolver) -> Source {
     let (numbers, mut defines) = (plan.constants(), Defines::default());
     defines.device(variant, Some(registers));
     // The number types' own loads and stores are not used, nor the tiles of their layout.
-    ["STREAMING", "RELAY", "CELLS"].iter().for_each(|name| defines.set(name, 0));
+    ["STREAMING", "STAMPED", "CELLS"].iter().for_each(|name| defines.set(name, 0));
     defines.set("TILE", 1);
     defines.set("SLICES", plan.arithmetic.slices);
     for (name, value) in [("POWER", power), ("THIRDS", thirds), ("RUN", run)] {
@@ -197,6 +199,14 @@ fn options(variant: Variant, registers: Option<u32>) -> String {
 
 pub fn source(plan: &Plan, variant: Variant, pass: Pass) -> Source {
     let numbers = plan.constants();
+    let is_fused = matches!(pass, Pass::Relay | Pass::Sweep);
+    let counting = match variant.relay {
+        Some(Relay::Counting { part_bytes }) if is_fused => {
+            Some(Plan { square: plan.counting_square(part_bytes), ..plan.clone() })
+        }
+        _ => None,
+    };
+    let (plan, counts) = (counting.as_ref().unwrap_or(plan), counting.is_some());
     let (carry, square) = (&plan.carry, &plan.square);
     let (shapes, files): (&[&Shape], _) = match pass {
         Pass::Carry => (&[carry], transforming(plan, variant, pass, "")),
@@ -206,7 +216,7 @@ pub fn source(plan: &Plan, variant: Variant, pass: Pass) -> Source {
             &[carry, square],
             transforming(plan, variant, Pass::Square, "square_")
                 + &transforming(plan, variant, Pass::Carry, "")
-                + RELAY,
+                + if counts { COUNTING_RELAY } else { STAMPED_RELAY },
         ),
     };
     let threads = shapes.first().map_or(MIDDLE_THREADS.min(carry.threads), |shape| shape.threads);
@@ -214,7 +224,9 @@ pub fn source(plan: &Plan, variant: Variant, pass: Pass) -> Source {
     let registers = shapes.iter().map(|shape| shape.registers).max();
     defines.device(variant, registers);
     defines.flag("STREAMING", variant.streaming);
-    defines.flag("RELAY", matches!(pass, Pass::Relay | Pass::Sweep));
+    defines.flag("FUSED", is_fused);
+    defines.flag("STAMPED", is_fused && !counts);
+    defines.flag("COUNTING", counts);
     defines.set("ABREAST", if pass == Pass::Relay { plan.abreast() } else { 1 });
     let resident = match variant.relay {
         Some(Relay::Resident(groups)) if pass == Pass::Relay => groups,
@@ -229,8 +241,7 @@ pub fn source(plan: &Plan, variant: Variant, pass: Pass) -> Source {
     defines.set("MOST_ITERATIONS", MOST_ITERATIONS);
     defines.flag("OWN_INVERSES", pass != Pass::Carry && numbers.has_own_inverses(plan.lines()));
     defines.set("GROUP_THREADS", threads);
-    let is_sliced = matches!(pass, Pass::Square | Pass::Middle);
-    defines.set("SLICES", if is_sliced { plan.arithmetic.slices } else { 1 });
+    defines.set("SLICES", plan.arithmetic.slices);
     numbers.macros().into_iter().for_each(|(name, value)| defines.set(&name, value));
     defines.set("WORD_BITS", plan.arithmetic.most_bits);
     defines.set("LINES", plan.lines());

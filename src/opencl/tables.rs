@@ -47,7 +47,8 @@ pub fn for_square(numbers: &dyn Constants, plan: &Plan) -> Vec<u64> {
 }
 
 pub fn for_carry(numbers: &dyn Constants, plan: &Plan, words: &Words) -> Vec<u64> {
-    [roots(numbers, &plan.carry, false, plan.is_mirrored()), places(numbers, plan, words)].concat()
+    let roots = roots(numbers, &plan.carry, false, plan.is_mirrored());
+    [sliced(roots, plan), places(numbers, plan, words)].concat()
 }
 
 fn roots(

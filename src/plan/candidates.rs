@@ -50,7 +50,7 @@ fn shape(pass: PassDemands, limits: &Limits, radices: &[u32], threads: u32) -> O
     }
     // Larger parts need fewer barriers, but must not cost a group its place. Large FP64 groups
     // also miss the cache that they take.
-    let whole = demands.number_bytes;
+    let whole = demands.slice_bytes;
     let parts = [whole, 8, 4].map(|part_bytes| Shape { part_bytes, ..shape.clone() });
     let fitting = parts.into_iter().filter(|shape| {
         shape.fits(arithmetic, demands, limits)
@@ -81,7 +81,7 @@ fn shapes(pass: PassDemands, limits: &Limits, length: u32) -> Vec<Shape> {
     shapes
 }
 
-/// The forms of `plan` that can relay: both passes with the same registers, and a row with a column's
+/// The forms of `plan` that can relay by stamps: both passes with the same registers, and a row with a column's
 /// threads or half of them. Each also comes with whole numbers for parts, if that costs no group,
 /// and the number fits the cache or a group has its compute unit to itself.
 fn relaying(plan: &Plan, limits: &Limits) -> Vec<Plan> {
@@ -144,10 +144,11 @@ fn layouts(arithmetic: Arithmetic, limits: &Limits, words: u32) -> Vec<(f64, Pla
                 for carry in carries.iter().cloned() {
                     let plan = Plan { arithmetic, carry, middle, square: square.clone() };
                     if plan.words() == words && plan.fits(limits) {
-                        if middle == 1 && limits.relays && arithmetic.has_stamps {
+                        let has_forms = middle == 1 && limits.relays && arithmetic.has_stamps;
+                        if has_forms {
                             plans.extend(relaying(&plan, limits));
                         }
-                        plans.extend((middle > 1 || plan.relay(limits).is_none()).then_some(plan));
+                        plans.extend((!has_forms || plan.relay(limits).is_none()).then_some(plan));
                     }
                 }
             }

@@ -52,6 +52,13 @@ pub struct Limits {
     pub relays: bool,
 }
 
+impl Limits {
+    /// The groups of this size that a unit has local memory for. NVIDIA adds 1 KiB to each.
+    pub fn groups_by_local_bytes(&self, local_bytes: u32) -> u32 {
+        (self.unit.local_bytes / (local_bytes + 1024)).max(1)
+    }
+}
+
 #[derive(Debug)]
 pub struct Family {
     pub name: &'static str,

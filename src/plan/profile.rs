@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::families::{FAMILIES, Family, GEFORCE, Limits, Sign};
-use super::{EngineKind, Plan};
+use super::{EngineKind, Plan, Relay};
 
 /// PCI vendor numbers, which is what OpenCL gives.
 const AMD: u32 = 0x1002;
@@ -209,8 +209,15 @@ impl Profile {
         // Measured on an H100, whose cache holds 50 MB. A smaller number stays in it unasked, and
         // for a far larger one the hints only cost time.
         let megabytes = plan.data_bytes() / 1_000_000;
-        let least = if plan.relay(&self.limits(features)).is_some() { 40 } else { 28 };
+        let relay = plan.relay(&self.limits(features));
+        let counts = matches!(relay, Some(Relay::Counting { .. }));
+        let least = match relay {
+            None => 28,
+            Some(Relay::Counting { .. }) => 0,
+            Some(_) => 40,
+        };
         let suits = |feature| match feature {
+            Feature::Relay => !counts || plan.gains_by_counting(),
             Feature::Hints => (least..100).contains(&megabytes),
             Feature::Warming => megabytes >= 40,
             _ => true,
@@ -225,7 +232,9 @@ impl Profile {
         let matters = |feature| match feature {
             Feature::Segments => plan.segments(&limits) > 1,
             Feature::Hints => true,
-            Feature::Warming => plan.middle == 1,
+            Feature::Warming => {
+                plan.middle == 1 && !matches!(plan.relay(&limits), Some(Relay::Counting { .. }))
+            }
             Feature::Relay => plan.relay(&limits).is_some(),
             Feature::LargeLocal => {
                 !plan.fits(&reported) || plan.relay(&reported) != plan.relay(&limits)

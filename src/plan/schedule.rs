@@ -1,7 +1,7 @@
 //! How a plan's work is dealt out to a device's work-groups.
 
 use super::families::Unit;
-use super::{Limits, Plan};
+use super::{Limits, Plan, Shape};
 
 /// More segments gain nothing, and each costs half a column's work.
 const MOST_SEGMENTS: u32 = 16;
@@ -12,12 +12,17 @@ const MOST_GROUPS: u32 = 32;
 /// An H100's, to which what depends on it was fitted.
 pub(super) const CACHE_BYTES: u32 = 50 << 20;
 
-/// The ways to run many iterations in one launch, which kernels/relay.cl explains.
+/// The ways to run many iterations in one launch, which kernels/relay_*.cl explain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Relay {
     /// This many groups take part in every pass. The device must run them all at once.
     Resident(u32),
     OneTaskEach,
+    /// For a number that has slices, and no stamps. Its rows have the registers of its columns, and
+    /// so may have room for larger parts than in a launch of their own.
+    Counting {
+        part_bytes: u32,
+    },
     /// With a middle pass, only that and the square pass share a launch: see kernels/sweep.cl. A
     /// tile is squared, and joined, so many steps after it is cut.
     Sweep([u32; 2]),
@@ -60,6 +65,35 @@ impl Plan {
         if self.carry.threads == 2 * self.square.threads { 2 } else { 1 }
     }
 
+    /// The tasks of a relay's square pass.
+    pub fn row_tasks(&self) -> u32 {
+        self.live_rows().div_ceil(self.abreast()) * self.arithmetic.slices
+    }
+
+    /// The square pass's shape in a counting relay.
+    pub fn counting_square(&self, part_bytes: u32) -> Shape {
+        let registers = self.carry.registers.max(self.square.registers);
+        Shape { part_bytes, registers, ..self.square.clone() }
+    }
+
+    /// A counting relay leaves a compute unit fewer rows at once, which must then keep it busy.
+    pub fn gains_by_counting(&self) -> bool {
+        4 * self.square.units() >= 3 * self.square.threads && self.square.points() <= 16
+    }
+
+    /// With the largest parts that cost a compute unit none of its groups.
+    fn counting_relay(&self, limits: &Limits) -> Option<Relay> {
+        let fits = |&part_bytes: &u32| {
+            let square = self.counting_square(part_bytes);
+            let groups = Shape { registers: square.registers, ..self.carry.clone() }
+                .resident_groups(&self.arithmetic.carry, limits);
+            let local_bytes = self.abreast() * square.local_bytes(&self.arithmetic.square);
+            local_bytes <= limits.local_bytes
+                && (1..=limits.groups_by_local_bytes(local_bytes)).contains(&groups)
+        };
+        [8, 4].into_iter().find(fits).map(|part_bytes| Relay::Counting { part_bytes })
+    }
+
     /// The middle pass's butterflies for a thread of a sweep: as many as it has registers for.
     pub fn middle_rounds(&self) -> u32 {
         (self.square.points().min(16) / self.middle).clamp(1, 4)
@@ -75,8 +109,10 @@ impl Plan {
     /// `None` if each pass needs a launch of its own.
     pub fn relay(&self, limits: &Limits) -> Option<Relay> {
         let (carry, square, abreast) = (&self.carry, &self.square, self.abreast());
+        let has_equal_groups = carry.threads == abreast * square.threads;
         if !(limits.relays && self.arithmetic.has_stamps) {
-            return None;
+            let counts = self.arithmetic.slices > 1 && self.middle == 1 && has_equal_groups;
+            return self.counting_relay(limits).filter(|_| limits.relays && counts);
         }
         if self.middle > 1 {
             // A tile is cut before a wave of tasks has started, and squared before two more have.
@@ -86,10 +122,10 @@ impl Plan {
             ));
         }
         let local_bytes = abreast * square.local_bytes(&self.arithmetic.square);
-        if carry.threads != abreast * square.threads || local_bytes > limits.local_bytes {
+        if !has_equal_groups || local_bytes > limits.local_bytes {
             return None;
         }
-        let rows = self.live_rows().div_ceil(abreast);
+        let rows = self.row_tasks();
         let tickets = self.columns() + self.segments(limits);
         // A driver may give its cache whatever local memory no group is allowed.
         let unit = Unit { local_bytes: limits.local_bytes, ..limits.unit };

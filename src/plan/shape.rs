@@ -5,15 +5,12 @@ use std::str::FromStr;
 
 use super::{Arithmetic, Demands, Limits};
 
-/// Local memory that NVIDIA keeps for each group.
-const RESERVED_LOCAL_BYTES: u32 = 1024;
-
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Shape {
     /// Two to four stages, outermost first.
     pub radices: Vec<u32>,
     pub threads: u32,
-    /// How much of a number crosses local memory at once.
+    /// How much of a number may cross local memory at once. Slices always cross apart.
     pub part_bytes: u32,
     /// A cap on each thread's registers, where the compiler takes one.
     pub registers: u32,
@@ -93,8 +90,8 @@ impl Shape {
 
     /// Groups on a compute unit at once.
     pub fn resident_groups(&self, demands: &Demands, limits: &Limits) -> u32 {
-        let local_bytes = self.local_bytes(demands) + RESERVED_LOCAL_BYTES;
-        self.groups_by_registers(limits).min((limits.unit.local_bytes / local_bytes).max(1))
+        let by_local_bytes = limits.groups_by_local_bytes(self.local_bytes(demands));
+        self.groups_by_registers(limits).min(by_local_bytes)
     }
 
     /// The frequency that the first `stages` stages have given to one of their blocks.
@@ -113,7 +110,7 @@ impl Shape {
         let factors = (outer_roots + self.length() / last) * demands.factor_bytes;
         let coarse = last * self.inner_radix() * demands.number_bytes;
         let parts = 2 * self.length() + self.units() + 2 * self.inner_radix();
-        parts * self.part_bytes + factors + coarse + 64
+        parts * self.part_bytes.min(demands.slice_bytes) + factors + coarse + 64
     }
 
     /// Whether the kernels are written for this shape, and the device can run it.

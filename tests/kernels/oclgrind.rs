@@ -14,9 +14,9 @@ use lltest::random::Random;
 use lltest::residue::{Exponent, Residue};
 use lltest::trial::{Order, Part, Searcher, Sieve};
 
-use crate::common::Dir;
+use crate::common::{Dir, Ran};
 use crate::conformance::{check_random, device, open, range_ends};
-use crate::other_drivers::{TINY_CASES, run_ignored};
+use crate::other_drivers::{COUNTING_RELAY, TINY_CASES, run_ignored};
 
 const LIBRARY: &str = "/usr/lib/oclgrind/liboclgrind-rt.so";
 
@@ -100,6 +100,41 @@ fn cases() -> Vec<Box<dyn Fn()>> {
 }
 
 #[test]
+#[ignore = "run by a_counting_relay_has_no_overrun_and_no_race_within_a_group"]
+fn inside_counting_relay() {
+    check_random(&mut open(COUNTING_RELAY, range_ends(COUNTING_RELAY)[1]));
+}
+
+/// Oclgrind knows of no order between groups, and takes each cell that they pass on for a race.
+#[test]
+fn a_counting_relay_has_no_overrun_and_no_race_within_a_group() {
+    let dir = Dir::new();
+    let ran =
+        simulate(&dir, "oclgrind::inside_counting_relay", &[("OCLGRIND_MAX_ERRORS", "1000000")]);
+    assert!(ran.stdout.contains("for kernel 'relay'"));
+    let log = dir.read("log");
+    let findings =
+        log.lines().filter(|line| line.starts_with(|first: char| !first.is_whitespace()));
+    let others: Vec<_> = findings.filter(|line| !line.contains("race at global memory")).collect();
+    assert_eq!(others, [""; 0]);
+}
+
+/// Runs an ignored test under Oclgrind, which leaves what it finds in the file `log`.
+fn simulate(dir: &Dir, test: &str, settings: &[(&str, &str)]) -> Ran {
+    let checks = ["DATA_RACES", "UNIFORM_WRITES", "CHECK_API", "INST_COUNTS"];
+    let ran = run_ignored(dir, test, |command| {
+        command
+            .envs(checks.map(|name| (format!("OCLGRIND_{name}"), "1")))
+            .envs(settings.iter().copied())
+            .env("OPENCL_DYLIB_PATH", LIBRARY)
+            .env("OCLGRIND_LOG", dir.join("log"))
+    });
+    // Oclgrind exits with 0 whatever it finds.
+    assert!(dir.join("log").exists());
+    ran
+}
+
+#[test]
 #[ignore = "run by every_kernel_runs_with_no_race_or_overrun"]
 fn inside() {
     assert_eq!(device().info.name, "Oclgrind Simulator");
@@ -120,20 +155,12 @@ fn every_kernel_runs_with_no_race_or_overrun() {
     assert!(unseen.contains(&"carry".into()));
     for case in 0..cases().len() {
         let dir = Dir::new();
-        let ran = run_ignored(&dir, "oclgrind::inside", |command| {
-            let checks = ["DATA_RACES", "UNIFORM_WRITES", "CHECK_API", "INST_COUNTS"];
-            command
-                .envs(checks.map(|name| (format!("OCLGRIND_{name}"), "1")))
-                .envs(
-                    (case < SEARCH_CASES.len())
-                        .then_some(("OCLGRIND_BUILD_OPTIONS", SEARCH_OPTIONS)),
-                )
-                .env("OPENCL_DYLIB_PATH", LIBRARY)
-                .env("OCLGRIND_LOG", dir.join("log"))
-                .env("CASE", case.to_string())
-        });
-        // Oclgrind exits with 0 whatever it finds.
-        assert!(dir.join("log").exists());
+        let number = case.to_string();
+        let mut settings = vec![("CASE", &*number)];
+        settings.extend(
+            (case < SEARCH_CASES.len()).then_some(("OCLGRIND_BUILD_OPTIONS", SEARCH_OPTIONS)),
+        );
+        let ran = simulate(&dir, "oclgrind::inside", &settings);
         assert_eq!(dir.read("log"), "", "case {case}");
         unseen.retain(|name| !ran.stdout.contains(&format!("for kernel '{name}'")));
     }

@@ -162,6 +162,7 @@ fn inside_todays_plans() {
         let profile = untuned(card, request(WAVEFRONT)).0.profile;
         for (plan, pass) in [
             ("ntt3:2x2/32/8/128:1:2x2/32/8/128", Pass::Square),
+            ("ntt3:2x2/64/8/128:1:2x2/32/8/128", Pass::Relay),
             ("fp64:2x2/64/8/128:1:2x2/32/8/128", Pass::Relay),
             ("fp64:2x2/32/8/128:2:2x2/32/8/128", Pass::Sweep),
         ] {

@@ -17,6 +17,10 @@ use crate::conformance::{Case, check_many_steps, check_random, conform, device, 
 const SMALL_RELAY: Case =
     ("fp64:3x2/8/8/96:1:2x4x2/8/16/96", Relayed(Relay::OneTaskEach, 2), false);
 
+/// With rows abreast, idle threads and two segments.
+pub const COUNTING_RELAY: Case =
+    ("ntt3:3x2/8/8/80:1:2x2x2/4/4/80", Relayed(Relay::Counting { part_bytes: 8 }, 2), true);
+
 /// Idle threads, several rounds, split numbers, an odd radix, the middle pass, and every way to run.
 pub const TINY_CASES: [Case; 12] = [
     ("fp64:3x2/4/8/96:1:2x2x2/8/16/96", HandOver(2), false),
@@ -67,16 +71,21 @@ fn a_resident_relay_conforms_and_gives_up_if_its_groups_cannot_all_run() {
     });
 }
 
-/// Holds back the last thread of a launch's first group in each of a relay's loads and stores.
-const DAWDLE: &str = "
-    static inline __attribute__((always_inline)) void dawdle(void) {
-      const bool is_late = get_group_id(0) == 0 && get_local_id(0) == get_local_size(0) - 1;
-      for (volatile int i = 0; i < is_late << 22; ++i) {}
-      mem_fence(CLK_GLOBAL_MEM_FENCE);
-    }
-    #undef mem_fence
-    #define mem_fence(flags) dawdle()
-";
+/// Runs a test on two cores. At each fence of a relay, threads first count to `rounds`.
+fn with_dawdling(test: &str, rounds: &str) {
+    let prelude = format!(
+        "static inline __attribute__((always_inline)) void dawdle(void) {{
+           for (volatile int i = 0; i < ({rounds}); ++i) {{}}
+           mem_fence(CLK_GLOBAL_MEM_FENCE);
+         }}
+         #undef mem_fence
+         #define mem_fence(flags) dawdle()\n"
+    );
+    run_ignored(&Dir::new(), test, |command| {
+        command.envs(pocl_threads("2"));
+        command.env("OPENCL_DYLIB_PATH", &*FAULTY_LIBRARY).env("FAULTY_PRELUDE", &prelude)
+    });
+}
 
 #[test]
 #[ignore = "run by a_relay_waits_for_a_late_thread"]
@@ -84,13 +93,25 @@ fn inside_late_thread() {
     check_random(&mut open(SMALL_RELAY, range_ends(SMALL_RELAY)[1]));
 }
 
-/// That thread writes the first row's conjugates, of which the carry pass uses none.
+/// The last thread of a launch's first group is held back in each load and store. It writes the first
+/// row's conjugates, of which the carry pass uses none.
 #[test]
 fn a_relay_waits_for_a_late_thread() {
-    run_ignored(&Dir::new(), "other_drivers::inside_late_thread", |command| {
-        command.envs(pocl_threads("2"));
-        command.env("OPENCL_DYLIB_PATH", &*FAULTY_LIBRARY).env("FAULTY_PRELUDE", DAWDLE)
-    });
+    let rounds = "(get_group_id(0) == 0 && get_local_id(0) == get_local_size(0) - 1) << 22";
+    with_dawdling("other_drivers::inside_late_thread", rounds);
+}
+
+#[test]
+#[ignore = "run by a_counting_relay_waits_for_late_groups"]
+fn inside_late_groups() {
+    conform(COUNTING_RELAY);
+    check_many_steps(COUNTING_RELAY);
+}
+
+/// Every seventh group is held back as it starts, and before it counts itself as finished.
+#[test]
+fn a_counting_relay_waits_for_late_groups() {
+    with_dawdling("other_drivers::inside_late_groups", "(get_group_id(0) % 7 == 0) << 13");
 }
 
 #[test]

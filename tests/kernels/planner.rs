@@ -126,6 +126,21 @@ fn only_a_device_that_relays_gets_a_relay() {
 }
 
 #[test]
+fn the_primes_relay_by_counting_where_their_groups_are_alike() {
+    let relay = |limits: &Limits, p| best(PRIMES, limits, p).unwrap().relay(limits);
+    let counting = |part_bytes| Some(Relay::Counting { part_bytes });
+    assert_eq!(relay(&H100, 136_279_841), counting(8));
+    // Two rows abreast have room for whole numbers only in more than 48 KiB.
+    assert_eq!(relay(&H100, 70_000_001), counting(8));
+    assert_eq!(relay(&Limits { local_bytes: 48 << 10, ..H100 }, 70_000_001), counting(4));
+    // A column has 128 threads here, and a row 192.
+    assert_eq!(relay(&H100, 82_589_933), None);
+    // This one has a middle pass.
+    assert_eq!(relay(&H100, 600_000_001), None);
+    assert_eq!(relay(&AMD, 136_279_841), None);
+}
+
+#[test]
 fn a_relay_never_counts_on_more_groups_than_fit_nor_runs_a_whole_iteration_at_once() {
     let relay = |compute_units| {
         // 257 rows and 257 tickets. A unit surely holds 4 groups, and at the very most 8.

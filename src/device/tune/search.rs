@@ -34,7 +34,8 @@ pub fn is_due(device: &Device, choices: &[Choice], tuning: &Tuning) -> bool {
 
 /// The search among one number type's plans.
 struct Branch {
-    /// Those of its choice and, in turn with them, those that only unusual features allow.
+    /// The likeliest with the features that tuning may add. Then those of its choice and, in turn
+    /// with them, those that only unusual features allow.
     candidates: Vec<Candidate>,
     found: Findings,
 }
@@ -51,6 +52,14 @@ impl Branch {
         let needs_more = |bold: &Candidate| choice.candidates.iter().all(|c| c.plan != bold.plan);
         for (rank, bold) in bold.filter(needs_more).enumerate() {
             candidates.insert(candidates.len().min(3 * rank + 2), bold);
+        }
+        // First use may have time for only one trial.
+        let documented = Features::that(|f| profile.allowed.has(f) && f != Feature::LargeLocal);
+        if profile.is_nvidia() && !profile.family.is_measured {
+            let plans =
+                plan::candidates(choice.arithmetic, &profile.limits(documented), &choice.lengths);
+            let first = plans.first().map(|plan| Candidate::suited(plan, profile, documented));
+            candidates.splice(..0, first);
         }
         Self { candidates, found: Findings::default() }
     }

@@ -37,7 +37,7 @@ pub struct NumberType {
     pub constants: fn(words: u32) -> Box<dyn Constants>,
     /// Of a number in memory.
     pub bytes: u32,
-    /// The parts of a number that the square and middle passes take in separate groups.
+    /// The parts of a number that are transformed apart.
     pub slices: u32,
     pub carry: Demands,
     pub square: Demands,
@@ -63,9 +63,11 @@ pub struct NumberType {
 
 /// What a pass asks of a device.
 pub struct Demands {
-    /// Of a number, and of one made ready to multiply by.
+    /// Of the slices of a number that a group holds, and of those of a twiddle.
     pub number_bytes: u32,
     pub factor_bytes: u32,
+    /// Of one slice, which is the most that can cross local memory at once.
+    pub slice_bytes: u32,
     pub inner_radices: &'static [u32],
     /// The registers that a thread needs to hold so many numbers without spills, ascending.
     pub registers: &'static [(u32, u32)],

@@ -32,6 +32,7 @@ pub const FP64: Arithmetic = Arithmetic(&NumberType {
 const DEMANDS: Demands = Demands {
     number_bytes: 16,
     factor_bytes: 16,
+    slice_bytes: 16,
     inner_radices: &[8, 4, 2],
     registers: &[(8, 96), (16, 128), (24, 168)],
     squeezed_points: 18,

@@ -35,6 +35,7 @@ pub const MERSENNE: Arithmetic = Arithmetic(&NumberType {
 const DEMANDS: Demands = Demands {
     number_bytes: 24,
     factor_bytes: 24,
+    slice_bytes: 24,
     inner_radices: &[8, 4, 2],
     registers: &[(8, 128), (14, 168)],
     squeezed_points: 0,

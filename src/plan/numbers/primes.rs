@@ -46,6 +46,7 @@ const THREE: NumberType = NumberType {
     carry: Demands {
         number_bytes: 24,
         factor_bytes: 24,
+        slice_bytes: 8,
         inner_radices: &[8, 4, 2],
         registers: &[(10, 128), (14, 168)],
         squeezed_points: 10,
@@ -71,6 +72,7 @@ const THREE: NumberType = NumberType {
     square: Demands {
         number_bytes: 8,
         factor_bytes: 24,
+        slice_bytes: 8,
         inner_radices: &[8, 4, 2, 12],
         registers: &[(8, 64), (24, 80)],
         squeezed_points: 0,
@@ -279,11 +281,11 @@ impl Constants for Primes {
     }
 
     fn root_literal(&self, k: u64, order: u64) -> String {
-        format!("number({})", self.root_lists(k, order).join(", "))
+        format!("number(slice, {})", self.root_lists(k, order).join(", "))
     }
 
     fn cosine_and_sine_literals(&self, k: u64, order: u64) -> [String; 2] {
-        self.root_lists(k, order).map(|list| format!("scalar({list})"))
+        self.root_lists(k, order).map(|list| format!("scalar(slice, {list})"))
     }
 
     fn roundoff(&self, worst: u32, bits: u32) -> f64 {
