@@ -77,8 +77,10 @@ impl Shape {
     pub fn registers_wanted(&self, demands: &Demands) -> Option<u32> {
         let mut steps = demands.registers.iter();
         let &(_, registers) = steps.find(|&&(points, _)| self.points() <= points)?;
+        // With fewer, NVIDIA's assembler spills hundreds of bytes around a butterfly of seven.
+        let has_sevens = self.most_rounds() > 1 && self.radices.iter().any(|r| r % 7 == 0);
         // A unit's twiddles need room too.
-        Some(registers.max(8 * self.inner_radix()))
+        Some(registers.max(8 * self.inner_radix()).max(if has_sevens { 128 } else { 0 }))
     }
 
     /// The groups whose registers a compute unit has. Each quarter of it has its own.

@@ -182,7 +182,7 @@ fn todays_plans_keep_to_their_registers() {
 #[ignore = "run by every_usual_plan_spills_little"]
 fn inside_usual_plans() {
     let cases = |(card, chip)| usual_exponents().into_iter().map(move |p| (card, chip, request(p)));
-    assert_spills(1000, CARDS.into_iter().flat_map(cases));
+    assert_spills(256, CARDS.into_iter().flat_map(cases));
 }
 
 #[test]
