@@ -207,7 +207,7 @@ impl Profile {
     /// Those of `features` that are worth having for this plan, unless a measurement says otherwise.
     pub fn suited(&self, plan: &Plan, features: Features) -> Features {
         // Measured on an H100, whose cache holds 50 MB. A smaller number stays in it unasked, and
-        // for a far larger one the hints only cost time.
+        // for a far larger one the hints only cost time. Warming costs the small primes 5%.
         let megabytes = plan.data_bytes() / 1_000_000;
         let relay = plan.relay(&self.limits(features));
         let counts = matches!(relay, Some(Relay::Counting { .. }));
@@ -219,7 +219,7 @@ impl Profile {
         let suits = |feature| match feature {
             Feature::Relay => !counts || plan.gains_by_counting(),
             Feature::Hints => (least..100).contains(&megabytes),
-            Feature::Warming => megabytes >= 40,
+            Feature::Warming => megabytes >= 40 && plan.arithmetic.slices == 1,
             _ => true,
         };
         self.effective(plan, Features::that(|feature| features.has(feature) && suits(feature)))

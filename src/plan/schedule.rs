@@ -76,9 +76,11 @@ impl Plan {
         Shape { part_bytes, registers, ..self.square.clone() }
     }
 
-    /// A counting relay leaves a compute unit fewer rows at once, which must then keep it busy.
+    /// A counting relay leaves a compute unit fewer rows at once, which must then keep it busy. It
+    /// also needs a second group there, to work while one waits or starts.
     pub fn gains_by_counting(&self) -> bool {
-        4 * self.square.units() >= 3 * self.square.threads && self.square.points() <= 16
+        let Self { carry, square, .. } = self;
+        4 * square.units() >= 3 * square.threads && square.points() <= 16 && carry.threads <= 256
     }
 
     /// With the largest parts that cost a compute unit none of its groups.
