@@ -16,7 +16,7 @@ fn bench(settings: &str, exponent: u32) -> Value {
 
 #[test]
 fn without_fp64_the_integer_engine_runs_and_fp64_is_refused() {
-    assert_eq!(bench("NO_FP64=1", 9973)["engine"], "ntt");
+    assert_eq!(bench("NO_FP64=1", 22_679)["engine"], "ntt");
     for args in ["bench 9973 --engine fp64", "selftest --engine fp64"] {
         run(&Dir::new(), "NO_FP64=1", args).exits(3).says("has no FP64");
     }
