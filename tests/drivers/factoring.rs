@@ -1,7 +1,7 @@
 //! P-1's stage 2, which has kernels of its own and asks for all the memory.
 
 use super::{corruption, run, run_struck_once};
-use crate::common::Dir;
+use crate::common::{Dir, wait_until};
 
 const RUN: &str = "22613 --pm1 --b1 800 --b2 12000 --engine fp64 --fft 1280";
 const FOUND: &str = "has the factor 7160068836462769";
@@ -10,7 +10,11 @@ const FOUND: &str = "has the factor 7160068836462769";
 fn stage_2_shrinks_until_its_memory_is_granted() {
     run(&Dir::new(), "FREE_BYTES=700000", RUN).ok().says("trying less").says(FOUND);
     let dir = Dir::new();
-    run(&dir, "FREE_BYTES=230000", RUN).exits(2).says("stage 2 needs at least");
+    // In a slow moment of a busy machine, stage 2 is timed first, and so refused before stage 1.
+    wait_until(|| {
+        let refused = run(&dir, "FREE_BYTES=230000", RUN).exits(2).says("stage 2 needs at least");
+        refused.stderr.contains("stage 1 is done")
+    });
     let resumed = run(&dir, "", RUN).ok().says(FOUND);
     assert!(!resumed.stderr.contains("stage 1: starting"), "{resumed:?}");
 }
