@@ -198,6 +198,7 @@ KERNEL void carry(global Cell *data, global Chain *chains, uint mode, uint minus
   local Shared shared;
   local Gathered gathered;
   local uint group_ticket;
+  keep_one_copy();
   const uint thread = get_local_id(0);
   const uint ticket =
       HAND_OVER ? take_ticket(&status->next_ticket, &group_ticket) : get_group_id(0);

@@ -107,6 +107,7 @@ FN void transform_back(Slice slice, Number *v, local Number *cells, Table roots,
 
 KERNEL void convolve(global Number *bank, Strips strips, Convolution job, Table restrict roots) {
   local Number cells[LENGTH * LANES + LENGTH / 4 * RUN];
+  keep_one_copy();
   const Slice slice = own_slice();
   const uint thread = get_local_id(0), task = sliced_task();
   global Number *piece =

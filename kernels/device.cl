@@ -74,6 +74,14 @@ FN void sync_side(uint threads) { sync_group(); }
 
 #endif
 
+// PoCL inlines a kernel into two launchers, and so optimises and compiles it three times. LLVM never
+// inlines a function that calls one which may return twice, so the call must be the kernel's own.
+#if defined(POCL_DEVICE_ADDRESS_BITS) && defined(__x86_64__)
+static __attribute__((noinline, returns_twice)) void keep_one_copy(void) { __asm__ volatile(""); }
+#else
+FN void keep_one_copy(void) {}
+#endif
+
 // The group's place in the order of starting. The last group sets `counter` back to zero.
 FN uint take_ticket(global uint *counter, local uint *ticket) {
   if (get_local_id(0) == 0) {

@@ -37,6 +37,7 @@ KERNEL void relay(global Cell *data, uint iterations, Subtrahends subtrahends, u
   local Either shared;
   local Gathered gathered;
   local Start start;
+  keep_one_copy();
   const uint thread = get_local_id(0);
   if (afresh(thread) == 0) clear_gathered(&gathered), start = await_start(status);
   sync_memory();

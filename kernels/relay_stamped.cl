@@ -16,6 +16,7 @@ KERNEL void relay(global Cell *data, uint iterations, Subtrahends subtrahends, u
   local Either shared;
   local Gathered gathered;
   local uint group_ticket;
+  keep_one_copy();
   if (get_local_id(0) == 0) clear_gathered(&gathered);
   // Groups that all run at once need no order, and tickets would deal their tasks out by chance.
   const uint group = RESIDENT ? get_group_id(0) : take_ticket(&status->next_ticket, &group_ticket);

@@ -22,6 +22,7 @@ KERNEL void slot_pass(global Cell *data, uint from, uint by, uint to, Strips str
                       Table restrict tables, global Number *bank_0, global Number *bank_1,
                       global Number *bank_2, global Number *bank_3) {
   local Shared shared;
+  keep_one_copy();
   const Slice slice = own_slice();
   const uint group = sliced_task(), thread = get_local_id(0), bank = group / strips.tasks;
   global Number *strip = (bank == 0 ? bank_0 : bank == 1 ? bank_1 : bank == 2 ? bank_2 : bank_3) +

@@ -152,6 +152,7 @@ FN void square_row(Slice slice, global Cell *data, global Cell *spectrum, uint m
 #if !FUSED && !defined(RUN)
 KERNEL void square(global Cell *data, global Cell *spectrum, uint mode, Table restrict tables) {
   local Shared shared;
+  keep_one_copy();
   const Baton none = {0};
   const Slice slice = own_slice();
   square_row(slice, data, spectrum + slice_start(slice), mode, slice_table(slice, tables), &shared,

@@ -31,6 +31,7 @@ KERNEL void sweep(global Cell *data, Table restrict table, Table restrict middle
                   global Status *status) {
   local Shared shared;
   local uint group_ticket;
+  keep_one_copy();
   const uint thread = get_local_id(0), ticket = take_ticket(&status->next_ticket, &group_ticket);
   const uint task = ticket % STEP_TASKS;
   const bool squares = task < SQUARE_TASKS, joins = task >= SQUARE_TASKS + MIDDLE_TASKS;

@@ -70,6 +70,7 @@ FN void try_weights(uint seed, global uint *wrong) {
 }
 
 kernel void extremes(global uint *wrong) {
+  keep_one_copy();
   const Slice slice = own_slice();
   uint seed = get_group_id(0) * 2654435761u;
   const Number ten = EXTREME(10 * UNIT), five = EXTREME(5 * UNIT);
