@@ -80,7 +80,7 @@ pub fn time(plan: &Plan, limits: &Limits) -> f64 {
         Some(Relay::Resident(_)) => 2.2,
         Some(Relay::OneTaskEach) => (0.025 * (carry + square)).max(5.3),
         Some(Relay::Sweep(_)) => middle / 2.0,
-        Some(Relay::Counting { .. }) if plan.gains_by_counting() => 0.06 * (carry + square),
+        Some(Relay::Counting { .. }) if plan.gains_by_counting(limits) => 0.06 * (carry + square),
         Some(Relay::Counting { .. }) | None => 0.0,
     };
     carry + square + trips * trip + middle - relay_gain

@@ -209,15 +209,14 @@ impl Profile {
         // Measured on an H100, whose cache holds 50 MB. A smaller number stays in it unasked, and
         // for a far larger one the hints only cost time. Warming costs the small primes 5%.
         let megabytes = plan.data_bytes() / 1_000_000;
-        let relay = plan.relay(&self.limits(features));
-        let counts = matches!(relay, Some(Relay::Counting { .. }));
-        let least = match relay {
-            None => 28,
-            Some(Relay::Counting { .. }) => 0,
-            Some(_) => 40,
+        let limits = self.limits(features);
+        let (relays, least) = match plan.relay(&limits) {
+            Some(Relay::Counting { .. }) if plan.gains_by_counting(&limits) => (true, 0),
+            Some(Relay::Counting { .. }) | None => (false, 28),
+            Some(_) => (true, 40),
         };
         let suits = |feature| match feature {
-            Feature::Relay => !counts || plan.gains_by_counting(),
+            Feature::Relay => relays,
             Feature::Hints => (least..100).contains(&megabytes),
             Feature::Warming => megabytes >= 40 && plan.arithmetic.slices == 1,
             _ => true,

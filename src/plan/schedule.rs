@@ -76,11 +76,13 @@ impl Plan {
         Shape { part_bytes, registers, ..self.square.clone() }
     }
 
-    /// A counting relay leaves a compute unit fewer rows at once, which must then keep it busy. It
-    /// also needs a second group there, to work while one waits or starts.
-    pub fn gains_by_counting(&self) -> bool {
-        let Self { carry, square, .. } = self;
-        4 * square.units() >= 3 * square.threads && square.points() <= 16 && carry.threads <= 256
+    /// A counting relay leaves a compute unit fewer rows at once, which must then keep it busy. A
+    /// task's wait also costs more than a launch, unless another group has work meanwhile: so a unit
+    /// needs two groups, and a pass more than one wave.
+    pub fn gains_by_counting(&self, limits: &Limits) -> bool {
+        let (square, groups) = (&self.square, self.resident_groups(limits)[0]);
+        let is_busy = 4 * square.units() >= 3 * square.threads && square.points() <= 16;
+        is_busy && groups > 1 && self.columns() > groups * limits.compute_units
     }
 
     /// With the largest parts that cost a compute unit none of its groups.

@@ -172,6 +172,10 @@ fn a_plan_runs_with_the_relay_that_it_was_ranked_for() {
         assert_eq!(relay(&plan), plan.relay(&H100), "{plan}");
     }
     assert_eq!(relay(&best(FP64, &H100, 20_996_011).unwrap()), Some(Relay::Resident(385)));
+
+    // A counting relay is used only where it pays, which it does not within one wave of groups.
+    let counts = |p| relay(&best(PRIMES, &H100, p).unwrap()).is_some();
+    assert_eq!([6_972_593, 70_000_001, 136_279_841].map(counts), [false, true, true]);
 }
 
 #[test]

@@ -44,7 +44,7 @@ fn p_minus_1_comes_second_and_a_run_goes_on_at_the_step_where_it_stopped() {
     let (dir, args) =
         (Dir::with("config.txt", "--b1 30000 --b2 30000"), "22613 --engine gmp --json");
     let mut running = dir.start(&format!("{args} --throttle 2"));
-    wait_until(|| dir.read("lltest.log").contains("stage 1: starting"));
+    wait_until(|| dir.read("lltest.log").contains("stage 1: iteration"));
     running.ask_to_stop(&dir);
     running.wait().ok().says("has no factor below 2^").says("The plan: P-1").says("then PRP");
     assert!(dir.results().is_empty());
