@@ -81,9 +81,9 @@ fn shapes(pass: PassDemands, limits: &Limits, length: u32) -> Vec<Shape> {
     shapes
 }
 
-/// The forms of `plan` that can relay by stamps: both passes with the same registers, and a row with a column's
-/// threads or half of them. Each also comes with whole numbers for parts, if that costs no group,
-/// and the number fits the cache or a group has its compute unit to itself.
+/// The forms of `plan` that can relay by stamps: both passes with the same registers, and a row with a
+/// column's threads or half of them. Each also comes with whole numbers for parts, if that costs no
+/// group, and the number fits the cache or a group has its compute unit to itself.
 fn relaying(plan: &Plan, limits: &Limits) -> Vec<Plan> {
     let (numbers, threads) = (plan.arithmetic, plan.carry.threads.max(plan.square.threads));
     let with = |row_threads| {

@@ -114,9 +114,12 @@ impl Plan {
     pub fn relay(&self, limits: &Limits) -> Option<Relay> {
         let (carry, square, abreast) = (&self.carry, &self.square, self.abreast());
         let has_equal_groups = carry.threads == abreast * square.threads;
-        if !(limits.relays && self.arithmetic.has_stamps) {
+        if !limits.relays {
+            return None;
+        }
+        if !self.arithmetic.has_stamps {
             let counts = self.arithmetic.slices > 1 && self.middle == 1 && has_equal_groups;
-            return self.counting_relay(limits).filter(|_| limits.relays && counts);
+            return counts.then(|| self.counting_relay(limits))?;
         }
         if self.middle > 1 {
             // A tile is cut before a wave of tasks has started, and squared before two more have.

@@ -161,6 +161,17 @@ fn run_on(cards: &str, args: &str) -> Ran {
     Running::start(&mut command).wait()
 }
 
+/// No plan works on the mock's cards, so tuning goes on to the next.
+#[test]
+fn tuning_begins_with_the_likely_features_and_then_tries_the_same_plan_without() {
+    let ran = run_on("ada", "tune 136279841 --engine ntt --seconds 0.001");
+    let passed_over =
+        ran.stderr.lines().filter_map(|line| line.strip_prefix("Passing over the plan "));
+    let labels = passed_over.filter_map(|rest| Some(rest.split_once(": ")?.0));
+    let three_primes: Vec<_> = labels.filter(|label| label.starts_with("ntt3")).take(2).collect();
+    assert_eq!(three_primes, [&format!("{NARROW}:+hints+relay+segments"), NARROW]);
+}
+
 fn listed(cards: &str) -> Vec<DeviceInfo> {
     let lines = run_on(cards, "devices --json").ok().lines();
     lines.into_iter().map(|line| serde_json::from_value(line).unwrap()).collect()

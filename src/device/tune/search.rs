@@ -75,7 +75,12 @@ impl Branch {
         });
         let switched = switched.find(|next| !tried.contains(&next.label(profile)));
         let plans: Vec<_> = tried.iter().filter_map(|label| Plan::in_label(label)).collect();
-        let plan = self.candidates.iter().find(|next| !plans.contains(&next.plan));
+        // A plan may have failed only by its features. So until one works, each way to run it counts.
+        let is_untried = |next: &&Candidate| match fastest {
+            Some(_) => !plans.contains(&next.plan),
+            None => !tried.contains(&next.label(profile)),
+        };
+        let plan = self.candidates.iter().find(is_untried);
         let plan = plan.map(|next| self.with_lessons(next, profile));
         let is_early = profile.family.is_measured && tried.len() < PLANS_FIRST;
         if is_early || tried.len().is_multiple_of(2) {
