@@ -65,6 +65,8 @@ fn each_card_is_paused_resumed_throttled_and_stopped_on_its_own() {
             .all(|card| machine.0.read("page.html").contains(card))
     );
 
+    // On a busy machine, so short a pause could lapse before a running worker has seen it.
+    machine.run("pause").ok();
     machine.run("pause --for 1s").ok();
     machine.0.wait_for("the pause is over", 3);
 
