@@ -40,8 +40,8 @@ fn shape(pass: PassDemands, limits: &Limits, radices: &[u32], threads: u32) -> O
     shape.registers = registers;
     let is_fp64 = arithmetic.engine == EngineKind::Fp64;
     if limits.unit.is_hungry {
-        // Each quarter of a unit keeps 128 threads, and more than 168 registers are never needed.
-        let most = (limits.unit.registers / 512).min(168);
+        // Each quarter of a unit keeps 128 threads. Only FP64 has a use for more than 168 registers.
+        let most = (limits.unit.registers / 512).min(if is_fp64 { 248 } else { 168 });
         shape.registers = (registers <= most).then_some(most.min(registers * 7 / 4 / 8 * 8))?;
     }
     if shape.groups_by_registers(limits) < 2 && shape.points() <= demands.squeezed_points {
