@@ -40,7 +40,7 @@ impl Plan {
             .map(|(shape, demands)| shape.resident_groups(demands, limits))
     }
 
-    /// Into how many segments the carry pass cuts its columns; see kernels/carry.cl.
+    /// Into how many segments the carry pass cuts its columns; see kernels/mailbox.cl.
     ///
     /// As many as put a group's neighbour well ahead, but never so many that their
     /// heads need another wave. In a single wave nobody is ahead.
